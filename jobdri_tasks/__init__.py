@@ -1,0 +1,1 @@
+"""The JobDri worker. `celery -A jobdri_tasks` finds the app in `jobdri_tasks.celery`."""

@@ -1,0 +1,3 @@
+from jobdri_tasks.cli.main import main
+
+main(prog_name="jobdri")

@@ -1,0 +1,1 @@
+"""The cover-letter pipeline: plain functions on typed values."""

@@ -1,0 +1,1 @@
+"""The job-posting pipeline: plain functions on typed values."""

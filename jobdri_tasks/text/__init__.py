@@ -1,0 +1,1 @@
+"""Korean text: segments, facts, personal details and files."""
