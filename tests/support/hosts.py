@@ -12,12 +12,14 @@ from tests.support.processes import LOOPBACK, at_death, clean_environment, kill,
 TOOLS = Path(__file__).parents[2] / ".tools"
 
 
-def find_program(name, *debian_folders):
+def find_program(name):
     """A program from `.tools/`, else from Debian's own folders, else from PATH."""
-    folders = [TOOLS / "bin", *sorted(TOOLS.glob("*/bin")), *debian_folders, *os.get_exec_path()]
+    # Debian's RabbitMQ commands on PATH switch to the system's node and user, and its PostgreSQL is not on PATH.
+    debian = ["/usr/lib/rabbitmq/bin", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)]
+    folders = [TOOLS / "bin", *sorted(TOOLS.glob("*/bin")), *debian, *os.get_exec_path()]
     if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
         return Path(found)
-    raise RuntimeError(f"{name} is not installed: run `make servers`, or put it on PATH or in .tools/bin")
+    raise FileNotFoundError(f"{name} is not installed: run `make servers`, or put it on PATH or in .tools/bin")
 
 
 @cache

@@ -140,8 +140,7 @@ class RabbitMQ(Server):
         return Container(Kind, Kind.image(), 5672, self.port, environment=Kind.initial_env())
 
     def _program(self):
-        # Debian's commands on PATH switch to the system's node and user; the ones in /usr/lib do not.
-        server = find_program("rabbitmq-server", "/usr/lib/rabbitmq/bin") if not self._build else self._chosen_build()
+        server = self._chosen_build() if self._build else find_program("rabbitmq-server")
         self._ctl = server.with_name("rabbitmqctl")
         program = Program("rabbitmq")
         folder = program.folder
@@ -221,8 +220,7 @@ class PostgreSQL(Server):
         )
 
     def _program(self):
-        debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: -float(path.parent.name))
-        server = find_program("postgres", *debian)
+        server = find_program("postgres")
         # PostgreSQL refuses to run as root. SIGINT is its fast shutdown; SIGQUIT ends it at once and frees its memory.
         user = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
         program = Program("postgresql", user=user, stop_signal=signal.SIGINT, last_signal=signal.SIGQUIT)
