@@ -1,0 +1,1 @@
+"""Reading letters and postings from files, as people type and save them."""
