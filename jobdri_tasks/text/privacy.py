@@ -18,7 +18,8 @@ PLACEHOLDERS = {
     "CARD": "(카드번호 가림)",
     "EMAIL": "(이메일 가림)",
 }
-_KIND = r"(?:(?:주민|외국인|여권|전화|휴대 ?폰|휴대 ?전화|계좌|카드) ?(?:등록)? ?(?:번호)?|연락처|이?메일(?: ?주소)?|e-?mail)"
+_KIND = r"(?:(?:주민|외국인|여권|전화|휴대 ?폰|휴대 ?전화|계좌|카드) ?(?:등록)? ?(?:번호)?"
+_KIND += r"|연락처|이?메일(?: ?주소)?|e-?mail)"
 _OPEN, _CLOSE = r"[(\[<{（【〈] ?", r" ?[)\]>}）】〉]"
 _PLACEHOLDER = re.compile(
     rf"{_KIND}[ _:-]{{0,2}}[(\[]?가림(?! ?(?:처리|기능|막))"
@@ -56,14 +57,16 @@ _SHAPES = re.compile(
 )
 _ACCOUNT = re.compile(
     r"(?<![0-9A-Za-z=/#])(?<!\d[.,])"
-    r"(?:\d{2,6}(?: ?-[ \n]?\d{2,8}){1,4}(?:-\d)?|\d{3,6}(?:\.\d{2,7}){2,3}|\d{3,6}(?: \d{2,7}){2,3}|\d{10,16})(?![0-9])"
+    r"(?:\d{2,6}(?: ?-[ \n]?\d{2,8}){1,4}(?:-\d)?"
+    r"|\d{3,6}(?:\.\d{2,7}){2,3}|\d{3,6}(?: \d{2,7}){2,3}|\d{10,16})(?![0-9])"
 )
 _ACCOUNT_DIGITS = range(10, 17)
 _EMAIL = re.compile(
-    r"(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]++(?:(?<=[._-])\n[A-Za-z0-9._%+-]++)?"
+    r"(?<![A-Za-z0-9._%+-])[.+-]*+(?P<address>[A-Za-z0-9_][A-Za-z0-9._%+-]*+"
     r"[ \n]?(?:@|골뱅이|\(at\)|\[at\])[ \n]?"
-    r"(?:(?:[A-Za-z0-9-]{1,63}+(?:\.\n?|\n\.| ?[(\[]dot[)\]] ?)){1,5}[A-Za-z]{2,24}"
-    r"|(?i:naver|gmail|daum|hanmail|kakao|nate|outlook|icloud)(?: ?[.,] ?(?:com|net))?|네이버|지메일)"
+    r"(?:(?:[A-Za-z0-9-]{1,63}+(?:\.| ?[(\[]dot[)\]] ?)){1,5}[A-Za-z]{2,24}"
+    r"|[A-Za-z0-9-]{1,63}+(?:\.\n|\n[a-z0-9-]{0,63}+\.)(?:com|net|org|edu|io|(?:[a-z]{2}\.)?kr)"
+    r"|(?i:naver|gmail|daum|hanmail|kakao|nate|outlook|icloud)(?: ?[.,] ?(?:com|net))?|네이버|지메일))"
 )
 _WRAPPED = re.compile(r"(?<![0-9])\d[\d-]{0,18}\n[\d-]{0,18}\d(?![0-9])")
 _PHONE_WORD = re.compile(r"전화|문의|연락|번호|센터|tel|phone|☎", re.IGNORECASE)
@@ -110,7 +113,7 @@ def has_placeholder(text: str) -> bool:
 
 def _details(text: str) -> Iterator[Detail]:
     for match in _EMAIL.finditer(text):
-        yield *match.span(), "EMAIL"
+        yield *match.span("address"), "EMAIL"
     harmless = bytearray(len(text))
     for match in _HARMLESS.finditer(text):
         harmless[match.start() : match.end()] = b"\1" * len(match.group())
@@ -133,7 +136,7 @@ def _shaped(text: str) -> Iterator[Detail]:
 
 
 def _recognised(text: str, harmless: bytearray) -> Iterator[Detail]:
-    """What ko-pii finds. It is slow to import and to run, so it sees only the words around a long, unexplained number."""
+    """What ko-pii finds. It is slow to import and to run, so it sees only the words around an unexplained number."""
     for run in _NUMBER_RUN.finditer(text):
         if all(harmless[at] or not text[at].isdigit() for at in range(*run.span())):
             continue

@@ -1,0 +1,50 @@
+"""What Spring's strictest build demands of a posting's fields, met without making anything up."""
+
+import re
+from collections.abc import Sequence
+
+from jobdri_tasks.postings.values import PostingText
+from jobdri_tasks.text.clean import clean
+
+SECTIONS = {"task": "주요 업무", "requirements": "자격 요건", "preferred_qualifications": "우대 사항"}
+NOT_STATED = "공고에 기재되지 않음"
+MIN_CONFIDENCE = 0.3
+
+# Spring counts lengths in UTF-16 units.
+MAX_NAME_UNITS = 255
+_MIN_NAME_UNITS = 2
+_MIN_SECTION_UNITS = 5
+_NO_NAME = re.compile(r"string\d*|null|n/?a|none|unknown|-|없음|해당 ?없음|미정|미지정|미분류(?: 회사)?", re.IGNORECASE)
+
+
+def units(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+def one_line(text: str, max_units: int = MAX_NAME_UNITS) -> str:
+    """The cleaned text on one line. If it is too long it is cut, between words where it has any."""
+    line = " ".join(clean(text).split())
+    if units(line) <= max_units:
+        return line
+    cut = line.encode("utf-16-le")[: max_units * 2].decode("utf-16-le", "ignore")
+    return cut.rpartition(" ")[0] if " " in cut[len(cut) // 2 :] else cut
+
+
+def usable_name(text: str) -> str:
+    """The name as it can be saved, or "" if Spring would take it for no name."""
+    name = one_line(text)
+    return name if units(name) >= _MIN_NAME_UNITS and not _NO_NAME.fullmatch(name) else ""
+
+
+def section_text(section: str, items: Sequence[str]) -> str:
+    """One item a line. Duties and requirements have a least length: a short one is labelled, a missing one says so."""
+    text = "\n".join(items)
+    if section == "preferred_qualifications" or units(text) >= _MIN_SECTION_UNITS:
+        return text
+    return f"{SECTIONS[section]}: {text}" if text else NOT_STATED
+
+
+def items_of(posting: PostingText, section: str) -> list[str]:
+    """The items that `section_text` was given."""
+    text: str = getattr(posting, section).removeprefix(f"{SECTIONS[section]}: ")
+    return [line for line in text.split("\n") if line.strip() and line != NOT_STATED]
