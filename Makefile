@@ -3,7 +3,7 @@ PYTHON ?= $(shell scripts/find-python)
 PYTEST_ARGS ?= -n 3 --dist worksteal
 BENCH_ARGS ?=
 BIN := .venv/bin
-PIP := -m pip install --quiet --disable-pip-version-check
+PIP := -m pip install -qq --disable-pip-version-check
 
 .PHONY: help install demo test lint bench servers requirements
 .NOTPARALLEL:

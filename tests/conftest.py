@@ -14,7 +14,7 @@ settings.load_profile("repeatable")
 # The developer's own settings must never reach a test. They go before any test module is imported.
 OWN_SETTINGS = re.compile(
     r"(OPENAI|RABBITMQ|SPRING|APP|WORKER|JOB_POSTING|CELERY|FLOWER|OTEL|PROMETHEUS|DATABASE|REDIS)_.*"
-    r"|JOBDRI_(?!TEST_).*|PG[A-Z]+|HOST|PORT|(HTTPS?|ALL)_PROXY",
+    r"|JOBDRI_(?!TEST_).*|PG[A-Z]+|HOST|PORT|LOG_LEVEL|DATA_DIR|RETENTION_DAYS|CATEGORIES_FILE|(HTTPS?|ALL)_PROXY",
     re.IGNORECASE,
 )
 for name in filter(OWN_SETTINGS.fullmatch, list(os.environ)):

@@ -6,10 +6,20 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
+from jobdri_tasks.sandbox import letter_rules, posting_rules
+
 MODEL = "stand-in"
 # About one token for a Hangul syllable and a half, or for four Latin letters.
 BYTES_PER_TOKEN = 4
-RULES: dict[str, Callable[[str], dict[str, Any]]] = {}
+RULES: dict[str, Callable[[str], dict[str, Any]]] = {
+    "OverallReply": letter_rules.overall,
+    "AnswerReply": letter_rules.verdicts,
+    "LinesReply": posting_rules.from_lines,
+    "ImageReply": posting_rules.from_images,
+    "ChoiceReply": posting_rules.choice,
+    "SectionReply": posting_rules.tidied,
+    "SummaryReply": posting_rules.summary,
+}
 
 
 class UnknownRequest(ValueError):

@@ -8,7 +8,7 @@ provider.text = "..."                         the text of every reply
 provider.edit = lambda request, reply: ...    changes a reply's JSON, in place or by returning another
 held = provider.fault(hold=True); held.calls; held.release()
 provider.fault(trickle=30); provider.fault(body="<html>"); provider.stop()       see Fault
-provider.fault(body=provider.envelope("", status="incomplete"), when=asks_for("Overall"))
+provider.fault(body=provider.envelope("", status="incomplete"), when=asks_for("OverallReply"))
 """
 
 import asyncio
