@@ -189,7 +189,9 @@ class Sheet:
 
     def finish(self) -> list[SentenceAnalysis]:
         """The conflict first, then in the answer's order, which is how Spring places its highlights."""
-        if self._suspect and not self._conflict():  # the second look never came, so the first stands
+        if self._suspect and self._conflict():
+            self.left_out["conflict"] += 1
+        elif self._suspect:  # the second look never came, so the first stands
             self._put_first(self._suspect)
         items = sorted(self._items.values(), key=lambda item: (item.status != "fabricated", item.number))
         self.left_out["verdict"] += self.due - len(items)

@@ -51,9 +51,11 @@ _WORDS: dict[str, Value] = {
 }  # fmt: skip
 # Hangul that reads as a numeral and a unit, and is nearly always something else: 사원, 이 점, 한 번, 두 팀.
 _DOUBTFUL = re.compile(
-    r"one .*|한 ?(?:번|가지|사람|팀|해|편|대|층|장|단계|차례|곳|점|줄|분|쪽|기|개(?!월))|열 ?[대기차]|세[대기차금]"
-    r"|[일이사오구만]\s(?!년|개월|주일|퍼센트|학기|학년|원|명|배).*|이\s[원명배]|[만천](?:일|점|세|장|기|차|인|대|개|평|주)"
-    r"|[일이삼사오육칠팔구](?!년|개월|주일|퍼센트|학기|학년|[십백천만억\s]).*|[백천만][분등회해위초달불번]|네[일팀]|[두세석][초일원해인]"
+    r"one .*|한 ?(?:번|가지|사람|팀|해|편|대|층|장|단계|차례|곳|점|줄|분|쪽|배|개(?!월))|열 ?대|세대|십분"
+    r"|[한두세네석넉열] ?[일원초인회세위등기차급불엔]"  # units that only Sino-Korean numerals count
+    r"|[일이사오구만]\s(?!년|개월|주일|퍼센트|학기|학년|원|명|배).*|이\s[원명배]"
+    r"|[만천][일점세장기차인대개평주]|[백천만][분등회해위초달불번]"
+    r"|[일이삼사오육칠팔구](?!년|개월|주일|퍼센트|학기|학년|[십백천만억\s]).*"
 )
 
 
@@ -162,6 +164,7 @@ def _read(match: re.Match[str]) -> Figure:
     elif native := match["native"]:
         tens = next((word for word in _TENS if native.startswith(word)), "")
         amount = Decimal(_TENS.get(tens, 0)) + Decimal(_ONES.get(native[len(tens) :].strip(), 0))
+        unit = "명" if unit == "분" else unit  # 두 분 are people, 이 분 minutes
     else:
         amount = _amount(match["sino"]) if match["sino"] else Decimal(_ENGLISH[match["english"]])
     if unit.strip() in _DURATIONS and (half := _HALF.match(match.string, match.end())):
