@@ -18,11 +18,11 @@ _BUNDLED = Path(__file__).with_name("categories.json")
 _CANDIDATES = 5
 _ROLE_WEIGHT, _TITLE_WEIGHT = 5.0, 2.0
 _SECTION_WEIGHTS = {"task": 2.0, "requirements": 1.0, "preferred_qualifications": 0.5}
-_NAME_WEIGHT = 1.5  # a word of the category's own name, against a keyword's 1
-_GROUP_WEIGHT = 0.3  # a word of the groups above it
+_NAME_WEIGHT = 1.5  # a part of the category's own name, against a keyword's 1
+_HINT_WEIGHT = 0.3  # a single word of that name, or of the groups above it
 _HALF_SCORE_POINTS = 15.0
 _LATIN = re.compile(r"[a-z0-9][a-z0-9+#&]*")
-_NAME_PARTS = re.compile(r"[\s·/,()]+")
+_NAME_PARTS = re.compile(r"[·/,()]+")
 
 
 class ListedCategory(Category):
@@ -98,12 +98,12 @@ def _keywords(category: Category) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def _terms(name: str, groups: str, keywords: tuple[str, ...]) -> dict[str, float]:
     """A category's words as they are searched for. Without keywords, it borrows those of a bundled namesake."""
-    words = _NAME_PARTS.split(name)
+    hints = _NAME_PARTS.sub(" ", f"{groups} {name}").split()
     if not keywords:
         own = _searchable(name)
         namesakes = (each for each in _bundled() if _searchable(each.keywords[0]) in own)
         keywords = tuple(keyword for each in namesakes for keyword in each.keywords)
-    weighted = [(_NAME_PARTS.split(groups), _GROUP_WEIGHT), (keywords, 1.0), (words, _NAME_WEIGHT)]
+    weighted = [(hints, _HINT_WEIGHT), (keywords, 1.0), (_NAME_PARTS.split(name), _NAME_WEIGHT)]
     return {term: weight for each, weight in weighted for word in each if len(term := _searchable(word)) > 1}
 
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 _END_OF_DAY = time(23, 59, 59)
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH_NAME = rf"\b(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+_MONTH_NAME = rf"\b(?a:(?:{'|'.join(_MONTHS)})[a-z]{{0,6}})\.?"
 _DATES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         r"(?<!\d)(?:(?P<year>(?:20)?\d\d) ?[년./-] ?)?(?P<month>\d\d?) ?[월./-] ?(?P<day>\d\d?)(?!\d)(?: ?일|\.)?",
+        r"(?<!\d)(?P<year>20\d\d)년 ?(?P<month>\d\d?)월 ?\d\d?일[^~\n]{0,12}~ ?(?P<day>\d\d?)일",
         r"(?<!\d)(?P<year>20\d\d)(?P<month>\d\d)(?P<day>\d\d)(?!\d)",
         rf"(?P<month>{_MONTH_NAME}) (?P<day>\d\d?)(?!\d)(?:st|nd|rd|th)?(?:,? (?P<year>20\d\d))?",
         rf"(?<!\d)(?P<day>\d\d?)(?:st|nd|rd|th)? (?P<month>{_MONTH_NAME}),? (?P<year>20\d\d)",
@@ -60,7 +61,10 @@ def stated_deadline(claimed: str, source: str) -> str:
     before: date | None = None
     follows_chosen = False
     for index, stated in enumerate(dates):
-        ends_range = index > 0 and _UNTIL.fullmatch(source, dates[index - 1].end, stated.start) is not None
+        # 1월 4일 ~ 20일 is read twice from one place: first its start, then its end.
+        ends_range = index > 0 and bool(
+            stated.start == dates[index - 1].start or _UNTIL.fullmatch(source, dates[index - 1].end, stated.start)
+        )
         year = stated.year
         if year is None and before and ends_range:  # 2026.12.20 ~ 1.5 ends in the next year
             year = before.year + ((stated.month, stated.day) < (before.month, before.day))
@@ -92,9 +96,7 @@ def _day(year: int | None, stated: _Stated) -> date | None:
 def _dates(source: str) -> Iterator[_Stated]:
     for pattern in _DATES:
         for match in pattern.finditer(source):
-            month = (
-                int(match["month"]) if match["month"].isdigit() else _MONTHS.index(match["month"][:3].casefold()) + 1
-            )
+            month = int(match["month"]) if match["month"].isdigit() else _MONTHS.index(match["month"][:3].lower()) + 1
             year = 2000 + int(match["year"]) % 100 if match["year"] else None
             clock = _TIME.match(source, match.end())
             assert clock  # every part of the pattern is optional

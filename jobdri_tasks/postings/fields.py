@@ -46,5 +46,5 @@ def section_text(section: str, items: Sequence[str]) -> str:
 
 def items_of(posting: PostingText, section: str) -> list[str]:
     """The items that `section_text` was given."""
-    text: str = getattr(posting, section).removeprefix(f"{SECTIONS[section]}: ")
+    text = clean(getattr(posting, section)).removeprefix(f"{SECTIONS[section]}: ")
     return [line for line in text.split("\n") if line.strip() and line != NOT_STATED]

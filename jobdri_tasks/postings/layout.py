@@ -12,7 +12,8 @@ _NAMES = {
     "preferred_qualifications": r"우대 ?(?:사항|조건|요건)|preferred(?: qualifications)?|nice[ -]to[ -]haves?",
     "requirements": r"(?:자격|필수|지원) ?(?:요건|조건)|(?:지원|응시) ?자격|필수 ?사항"
     r"|(?:minimum |basic |required )?(?:requirements|qualifications)",
-    "other": r"복리 ?후생|복지(?: 및 혜택| ?혜택|와 전형)?|혜택 및 복지|근무 ?(?:조건|환경|형태|시간|장소|지역?)|급여|연봉"
+    "other": r"복리 ?후생|복지(?: 및 혜택| ?혜택|와 전형)?|혜택 및 복지"
+    r"|근무 ?(?:조건|환경|형태|시간|장소|지역?)|급여|연봉"
     r"|(?:전형|채용) ?(?:절차|방법)|(?:접수|지원|모집) ?(?:기간|방법|마감|부문|분야)|마감일?|제출 ?서류|회사 ?소개"
     r"|(?:기타|유의) ?사항|문의처?|benefits|how to apply",
 }
@@ -25,6 +26,7 @@ _HEADING = re.compile(
 _BULLET = re.compile(
     r"(?:[-–*·ㆍ•●○◦■□▪▫◆◇▶▷►✔✓✅☑]\ufe0f?(?![*●○□■]|\d+ ?(?:℃|도 ))|[①-⑳]|[ㅇo](?= )|\(?\d\d?[.)](?= \D| \d+[^\d.])) *"
 )
+_ITEM_DASH = re.compile(r"(?<=[^\d\s.)*] )-|(?<= )-(?= ?[^\d\s*])")
 _WORD = re.compile(r"[^\W_]")
 _PARAGRAPH_CHARS = 200
 
@@ -46,6 +48,7 @@ class Layout:
             cuts.difference_update(range(start, end))
             # Under another heading the label is part of the item, as in 근무지: 서울.
             cuts.update((start, end) if kind in SECTIONS else (start,))
+        cuts.update(_dashes(text, headings))
         self.lines: list[Segment] = []
         for start, end in pairwise(sorted(cuts)):
             if _WORD.search(words := text[start:end].strip()):
@@ -62,15 +65,16 @@ class Layout:
         for head, section in self._heads.items():
             if section not in SECTIONS or head == len(self.lines) or not (mark := self._mark(head + 1)):
                 continue
-            run = []
+            # Nothing shows where the list ends if it lies in a paragraph, or if its heading is bulleted alike.
+            if mark == self._mark(head) or "\n" not in self._gap(head + 1):
+                continue
+            run: list[int] = []
             for number in range(head + 1, len(self.lines) + 1):
-                if number in self._heads or not (self._mark(number) == mark or self._continues(number)):
+                breaks = self._gap(number).count("\n")
+                next_item = self._mark(number) == mark and (breaks == 1 or not run)
+                if number in self._heads or not (next_item or self._continues(number)):
                     break
-                if run and self._gap(number).count("\n") > 1:
-                    break
-                # In a paragraph, nothing shows where the last item ends and other matter begins.
-                if self._mark(number) == mark or not self._in_paragraph(number):
-                    run.append(number)
+                run.append(number)
             if run:
                 yield section, run
 
@@ -108,16 +112,26 @@ def _headings(text: str) -> Iterator[tuple[str, int, int]]:
         first = {kind: match for kind, match in reversed(found) if kind in SECTIONS}
         marked = {kind for kind, match in found if _is_marked(match)}
         last_section = max((match.start() for match in first.values()), default=0)
+        is_item = len(line.group()) < _PARAGRAPH_CHARS and _BULLET.match(line.group())
+        is_paragraph = len(first) > 1 and not is_item
         for kind, match in found:
             if kind in SECTIONS:
-                bare = len(first) > 1 and kind not in marked and match is first[kind] and not match[kind].islower()
+                bare = is_paragraph and kind not in marked and match is first[kind] and not match[kind].islower()
             else:
-                bare = len(first) > 1 and match.start() > last_section
+                bare = is_paragraph and match.start() > last_section
             if bare or _is_marked(match):
                 start = match.end() - len(match.group().lstrip())
                 # A bullet before the name goes with it.
                 start *= bool(_WORD.search(match.string, 0, start))
                 yield kind, line.start() + start, line.start() + match.end()
+
+
+def _dashes(text: str, headings: list[tuple[str, int, int]]) -> Iterator[int]:
+    """Where a dash follows a heading on its line, each further dash up to the next heading starts an item too."""
+    for (kind, _, end), (_, following, _) in pairwise([*headings, ("", len(text), 0)]):
+        body = text[end:following].partition("\n")[0]
+        if kind in SECTIONS and body.lstrip().startswith("-"):
+            yield from (end + dash.start() for dash in _ITEM_DASH.finditer(body))
 
 
 def _is_marked(match: re.Match[str]) -> bool:

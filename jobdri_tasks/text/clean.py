@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 # The insides of character classes, shared with the segmenter so that both read a text alike.
-LINE_BREAKS = r"\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029"
+ODD_BREAKS = r"\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029"
 UNSTORABLE = r"\x00\ud800-\udfff"
 ODD_SPACES = r"\t\xa0\u1680\u2000-\u200a\u202f\u205f\u2800\u3000\u3164\uffa0"
 INVISIBLE = (
@@ -14,14 +14,21 @@ INVISIBLE = (
 
 # Printable ASCII, LF and composed syllables make up nearly every text, and need no work.
 _UNUSUAL = re.compile(r"[^\n -~가-힣·‘’“”•…]")
-_BREAK = re.compile(rf"\r\n|[{LINE_BREAKS}]")
+_BREAK = re.compile(rf"\r\n|[{ODD_BREAKS}]")
 _SPACE = re.compile(f"[{ODD_SPACES}]")
 _DROPPED = re.compile(f"[{UNSTORABLE}{INVISIBLE}]")
+_SYMBOL_RUN = re.compile(r"[^\w\x00-\x7f]{32,}")
 
 
 def clean(text: str) -> str:
     """NFC, with plain spaces and LF, and without NUL, surrogates, control or zero-width characters."""
     if not _UNUSUAL.search(text):
         return text
+    text = _SYMBOL_RUN.sub(_unstacked, _SPACE.sub(" ", _BREAK.sub("\n", _DROPPED.sub("", text))))
     # Composing comes last: dropping a character can bring two halves of a syllable together.
-    return unicodedata.normalize("NFC", _SPACE.sub(" ", _BREAK.sub("\n", _DROPPED.sub("", text))))
+    return unicodedata.normalize("NFC", text)
+
+
+def _unstacked(run: re.Match[str]) -> str:
+    """No language piles up this many accents, and composing a pile takes quadratic time."""
+    return "".join(sign for sign in run.group() if not unicodedata.category(sign).startswith("M"))

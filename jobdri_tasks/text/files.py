@@ -1,5 +1,6 @@
 """Reads text files as Windows and Korean editors save them."""
 
+from math import inf
 from pathlib import Path
 
 MAX_FILE_BYTES = 2_000_000
@@ -14,7 +15,8 @@ def read_text(path: Path) -> str:
         data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise ValueError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes")
-    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    # No threshold: keys, symbols and ㅋㅋㅋ look like noise to the detector, and are text all the same.
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False).best()
     if match is None or "\0" in (text := str(match)):
         raise ValueError(f"{path} is not a text file in UTF-8, UTF-16 or CP949")
     return text.removeprefix("\ufeff")

@@ -34,19 +34,21 @@ _FOLD = (
     | dict.fromkeys(map(ord, "‐‑‒–—―−﹣ㅡー"), ord("-"))
     | dict.fromkeys(map(ord, "·ㆍ•"), ord("."))
 )
-_DIGIT = "[0-9０-９\U0001d7ce-\U0001d7ff]"
+_DIGITS = "0-9０-９\U0001d7ce-\U0001d7ff"
 # Seven digits close together: the least that any numbered detail shows.
-_MANY_DIGITS = re.compile(rf"{_DIGIT}(?:[^0-9가-힣,%]{{0,3}}?{_DIGIT}){{6}}")
+_MANY_DIGITS = re.compile(rf"[{_DIGITS}](?:[^{_DIGITS}*가-힣,%]{{0,5}}+[*{_DIGITS}]){{6}}")
 _OTHER_SIGNS = ("@", "＠", "골뱅이", "(at)", "[at]", "공일공")
+_SIGN = re.compile("|".join([_MANY_DIGITS.pattern, *map(re.escape, _OTHER_SIGNS)]))
+_REACH_CHARS = 80  # of a detail, and of the words that explain it, from its sign
 
-_GAP = r"[-./_~ \n]{0,3}"
+_GAP = r"[-./_~ \n]{0,5}"
 _BIRTH = r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 _SPOKEN = r"[공영일이삼사오육륙칠팔구\d]"
 _SHAPES = re.compile(
     rf"""(?<![0-9])(?:
-      (?P<RRN>{_BIRTH}{_GAP}[0-49](?:\d{{6}}|[*xX●○#]{{4,6}})|{_BIRTH}[ ]?-[ \n]?\d{{7}})
-    | (?P<FRN>{_BIRTH}{_GAP}[5-8](?:\d{{6}}|[*xX●○#]{{4,6}}))
-    | (?P<CARD>\d{{4}}(?:{_GAP}[\d*]{{4}}){{2}}{_GAP}\d{{4}}|3\d{{3}}{_GAP}\d{{6}}{_GAP}\d{{4,5}})
+      (?P<FRN>{_BIRTH}{_GAP}[5-8](?:\d{{6}}|[*xX●○#]{{4,6}}))
+    | (?P<RRN>{_BIRTH}{_GAP}\d(?:\d{{6}}|[*xX●○#]{{4,6}})|\d{{6}}[ ]?-[ \n]?\d{{7}})
+    | (?P<CARD>\d{{4}}(?:{_GAP}[\d*]{{4}}){{2,6}}{_GAP}\d{{4}}|3\d{{3}}{_GAP}\d{{6}}{_GAP}\d{{4,5}})
     | (?P<PHONE>(?:\(?\+[ ]?82\)?{_GAP}\(?0?\)?[ ]?|\(?0)(?:1[016789]|2|[3-6][1-5]|50\d?|[78]0)\)?{_GAP}
         \d{{3,4}}{_GAP}\d{{4}}
       | 0[ ]1[ ]0(?:{_GAP}\d){{8}} | 공일공(?:{_GAP}{_SPOKEN}){{8}}
@@ -60,6 +62,7 @@ _ACCOUNT = re.compile(
     r"(?:\d{2,6}(?: ?-[ \n]?\d{2,8}){1,4}(?:-\d)?"
     r"|\d{3,6}(?:\.\d{2,7}){2,3}|\d{3,6}(?: \d{2,7}){2,3}|\d{10,16})(?![0-9])"
 )
+_NAMED_ACCOUNT = re.compile(r"(?:계좌|통장|은행|뱅크)[^\d]{0,12}(\d(?:[-. ]{0,3}\d){9,15})(?!\d)")
 _ACCOUNT_DIGITS = range(10, 17)
 _EMAIL = re.compile(
     r"(?<![A-Za-z0-9._%+-])[.+-]*+(?P<address>[A-Za-z0-9_][A-Za-z0-9._%+-]*+"
@@ -77,10 +80,11 @@ _YEAR, _MONTH, _DAY = r"(?:19[5-9]|20[0-4])\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9
 _HARMLESS = re.compile(
     rf"""(?<![0-9])(?:
       [1-4]0-{_YEAR}-\d{{7}} | 97[89]-\d\d-\d{{2,6}}-\d{{1,5}}-\d            # a patent, an ISBN
-    | {_YEAR}[-./][ ]?(?:1[0-2]|0?[1-9])(?:[-./][ ]?\d\d?)? | {_YEAR}(?:{_MONTH}(?:{_DAY})?)?
+    | {_YEAR}[-./][ ]?(?:1[0-2]|0?[1-9])(?:[-./][ ]?\d\d?)? | {_YEAR}(?:{_MONTH}(?:{_DAY}(?:[0-2]\d[0-5]\d)?)?)?
     | \d\d\.{_MONTH}(?:\.{_DAY})? | \d\d{_MONTH}{_DAY}(?=[ ]?[-~][ ]?\d{{6}}(?!\d)) | (?<=\d{{6}}[-~])\d\d{_MONTH}{_DAY}
     | \d\d?:\d\d(?::\d\d)?
-    | (?:[1-9]\d{{0,4}}[ ]?[-~][ ]?)?[1-9]\d*+(?=[ ]?(?:만[ ]?)?원(?!본)|[천억건명개회%]|만(?![가-힣])|달러|바이트)
+    | (?:[1-9]\d{{0,4}}[ ]?[-~][ ]?)?[1-9]\d{{0,8}}+(?=[ ]?(?:만[ ]?)?원|[천억건명개회%]|만(?![가-힣]))
+    | [1-9]\d*+(?=[ ]?원(?:[은을의에이입으]|(?![가-힣]))|달러|바이트)
     | [1-9]\d{{0,2}}0{{3,}}+ | [1-9]\d00
     )(?![0-9])""",
     re.VERBOSE,
@@ -97,7 +101,7 @@ def mask(text: str) -> str:
     if not (_MANY_DIGITS.search(text) or any(sign in text for sign in _OTHER_SIGNS)):
         return text
     parts, done = [], 0
-    for start, end, label in sorted(_details(text.translate(_FOLD)), key=lambda found: (found[0], -found[1])):
+    for start, end, label in sorted(_details(text), key=lambda found: (found[0], -found[1])):
         if start >= done:
             parts += [text[done:start], PLACEHOLDERS[label]]
         if end > done:
@@ -112,12 +116,25 @@ def has_placeholder(text: str) -> bool:
 
 
 def _details(text: str) -> Iterator[Detail]:
+    """Searches only the stretches around a sign, so that one date in a long letter costs little."""
+    stretches: list[list[int]] = []
+    for sign in _SIGN.finditer(text):
+        if not stretches or sign.start() - _REACH_CHARS > stretches[-1][1]:
+            stretches.append([max(0, sign.start() - _REACH_CHARS), 0])
+        stretches[-1][1] = sign.end() + _REACH_CHARS
+    for first, last in stretches:
+        for start, end, label in _search(text[first:last].translate(_FOLD)):
+            yield first + start, first + end, label
+
+
+def _search(text: str) -> Iterator[Detail]:
+    """Matches may overlap. Of two with one span, the first has the better label."""
     for match in _EMAIL.finditer(text):
         yield *match.span("address"), "EMAIL"
     harmless = bytearray(len(text))
     for match in _HARMLESS.finditer(text):
         harmless[match.start() : match.end()] = b"\1" * len(match.group())
-    for start, end, label in (*_shaped(text), *_recognised(text, harmless)):
+    for start, end, label in (*_shaped(text), *_recognised(text, harmless), *_accounts(text)):
         if any(text[at].isalnum() and not harmless[at] for at in range(start, end)):
             yield start, end, label
 
@@ -125,14 +142,19 @@ def _details(text: str) -> Iterator[Detail]:
 def _shaped(text: str) -> Iterator[Detail]:
     for match in _SHAPES.finditer(text):
         yield *match.span(), match.lastgroup or ""
+    for match in _WRAPPED.finditer(text):
+        if whole := _SHAPES.fullmatch(match.group().replace("\n", "")):
+            yield *match.span(), whole.lastgroup or ""
+
+
+def _accounts(text: str) -> Iterator[Detail]:
+    for match in _NAMED_ACCOUNT.finditer(text):
+        yield *match.span(1), "ACCOUNT"
     for match in _ACCOUNT.finditer(text):
         groups = re.findall(r"\d+", match.group())
         # Short groups are a series of scores or a version, such as 120 135 150 180.
         if sum(map(len, groups)) in _ACCOUNT_DIGITS and max(map(len, groups)) >= (4 if "-" in match.group() else 5):
             yield *match.span(), "ACCOUNT"
-    for match in _WRAPPED.finditer(text):
-        if whole := _SHAPES.fullmatch(match.group().replace("\n", "")):
-            yield *match.span(), whole.lastgroup or ""
 
 
 def _recognised(text: str, harmless: bytearray) -> Iterator[Detail]:

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jobdri_tasks.text.clean import INVISIBLE, LINE_BREAKS, ODD_SPACES, UNSTORABLE, clean
+from jobdri_tasks.text.clean import INVISIBLE, ODD_BREAKS, ODD_SPACES, UNSTORABLE, clean
 
 
 class Segment(NamedTuple):
@@ -20,16 +20,16 @@ class Segment(NamedTuple):
     end: int
 
 
-_UNPLAIN = re.compile(rf"[{INVISIBLE}{ODD_SPACES}{UNSTORABLE}{LINE_BREAKS.removeprefix(chr(92) + 'n')}\u1100-\u11ff]")
+_UNPLAIN = re.compile(rf"[{INVISIBLE}{ODD_SPACES}{UNSTORABLE}{ODD_BREAKS}\u1100-\u11ff]")
 _LETTER = re.compile(r"[\u1100-\u1112][\u1161-\u1175][\u11a8-\u11c2]?|[가-힣][\u11a8-\u11c2]|.", re.DOTALL)
-_BREAK = re.compile(f"[{LINE_BREAKS}{UNSTORABLE}]")
+_BREAK = re.compile(f"[{ODD_BREAKS}{UNSTORABLE}]")
 
 _BRACKETED = r"(?:\[[^\[\]\n]{1,80}\]|【[^【】\n]{1,80}】|［[^［］\n]{1,80}］|<[^<>\n]{1,80}>|〈[^〈〉\n]{1,80}〉)"
 _HEADING = re.compile(rf"(?:#{{1,6}} *|[■□●◆▶] *|\d\d?[.)] *)?(?:\*\*)?{_BRACKETED}(?:\*\*)?")
-_PARTICLE = r"(?:이?라[고는며]|이?란|이?라서|으?로서?|에서?|에게|[은는이가을를와과의도고며만]|하[고며는면]|하면서|처럼)(?![가-힣])"
-_QUOTATIVE = r"(?:이?라[고는며]|이?란|하고|하며|하면서|하는|[고며는])(?![가-힣])"
+_PARTICLE = r"(?:이?라[고는며서]|이?란|으?로서?|에[서게]?|[은는이가을를와과의도고며만]|하[고며는]|처럼)(?![가-힣])"
+_QUOTATIVE = r"(?:이?라[고는며]|이?란|하고(?![ ]싶|[ ]있)|하며|하면서|하는(?![ ]일|[ ]업무)|[고며는])(?![가-힣])"
 _OPENER = (
-    r"(?:그리고|그러나|그래서|그런데|하지만|따라서|또한|특히|이후|저는|저의|제가|이를|그 결과|입사 후"
+    r"(?:그리고|그러나|그래서|그런데|하지만|따라서|또한|특히|이후|저는|저의|제가|이를|그[ ]결과|입사[ ]후"
     r"|(?:I|We|My|Our|The|This|That|It|In|As|Then|After|He|She|They)[ ,])"
 )
 _STOPS = ".!?。！？…"
@@ -46,7 +46,7 @@ _PLACE = re.compile(
     | (?<=\n)(?P<line>)
     | (?<=[{_STOPS}])[{_STOPS}]*+["”’'」』)）\]]*+{_DECORATION}*+(?P<stop>)
     | (?:(?<=[{_POLITE}]니[다까])|(?<=[했였었았겠됐]다)|(?<=[어아해세예에]요))
-      (?:{_DECORATION}++(?![{_STOPS}])|(?=[ ]|{_OPENER.replace(" ", "[ ]").replace("[[ ],]", "[ ,]")}))(?P<ending>)
+      (?:{_DECORATION}++(?![{_STOPS}])|(?=[ ]|{_OPENER}))(?P<ending>)
     | (?:(?<=")(?<![0-9]")[^"\n]{{1,200}}+" | (?<=“)[^“”\n]{{1,200}}+” | (?<=‘)(?!\d\d)[^‘’\n]{{1,200}}+’
       | (?<=')(?<![A-Za-z0-9]')(?!\d\d)[^'\n]{{1,200}}+' | (?<=[「『])[^「『」』\n]{{1,200}}+[」』]
       | (?<=[(（])[^()（）\n]{{1,120}}+[)）])(?P<enclosed>)
@@ -57,9 +57,8 @@ _PLACE = re.compile(
     )""",
     re.VERBOSE,
 )
-_CONTINUES = re.compile(
-    rf" *(?:{_QUOTATIVE}|[{_STOPS},;:~)\]]|(?:하더라도|해도|해서|보니|보면|싶|치더라도|갔다|생각[하했해]))"
-)
+_CONTINUES = re.compile(rf" *(?:{_QUOTATIVE}|[{_STOPS},;:~)\]])")
+_AUXILIARY = re.compile(r" (?:[하치]더라도|해도|해서|보니|보면|싶|갔다|왔다|생각[하했해합])")
 _OPENS = re.compile(rf" *{_OPENER}")
 _ATTACHED = re.compile(rf"{_PARTICLE}|[{_STOPS},:(]| +{_QUOTATIVE}")
 _ABBREVIATION = re.compile(
@@ -69,6 +68,7 @@ _ABBREVIATION = re.compile(
 _DATE = re.compile(r"(?:\d{4}|\d\d\. ?\d\d?)\. ?\d\d?$|\d{3}\. ?\d{4}$")
 _MARKER = re.compile(r"[-*•#( ]*(?:[QA]?\d{1,2}(?:[-.]\d{1,2})?|[가나다라마바사아QA]|[IVX]{1,4})")
 _ITEM_NUMBER = re.compile(r"(?<![^ \n])(\d{1,2})$")
+_NUMBER_GOES_ON = re.compile(r"\d++(?![년종급])|\d{4}|현재|재직|\*")
 _WORD = re.compile(r"[^\W_ㄱ-ㅣ]")
 _LOOK_CHARS = 16
 _LIST_LOOK_CHARS = 600
@@ -139,7 +139,7 @@ def _judge(text: str, start: int, kind: str | None, at: int, end: int) -> tuple[
     """The cuts that a place of interest, `text[at:end]`, makes in the segment that began at `start`."""
     opens_segment = at - start < _LOOK_CHARS and not _WORD.search(text, start, at)
     if kind == "ending":
-        return () if _CONTINUES.match(text, end) else (end,)
+        return () if _CONTINUES.match(text, end) or _AUXILIARY.match(text, end) else (end,)
     if kind == "enclosed":
         # Only a quoted sentence ends with its quotation mark; "왜?" 고민했습니다 goes on.
         stop = text[end - 2]
@@ -166,15 +166,15 @@ def _line_around(text: str, at: int) -> tuple[str, str]:
 
 def _is_list_dash(text: str, start: int, at: int) -> bool:
     """A dash marks an item where the line is a list; one or two of them are a range, a gloss or an aside."""
-    left, right = text[max(0, at - 4) : at].rstrip(" .)"), text[at + 1 : at + 4].lstrip()
-    if left[-1:].isdigit() and (right[:1].isdigit() or right.startswith(("현재", "재직", "*"))):
+    left, right = text[max(0, at - 6) : at].rstrip(" .)*"), text[at + 1 : at + 10].lstrip()
+    if left[-1:].isdigit() and _NUMBER_GOES_ON.match(right):
         return False
     before, after = _line_around(text, at)
     mark = f" {text[at]}" + " " * (text[at + 1] == " ")
     marks = 1 + f" {before}".count(mark) + after.count(mark)
     if text[at] in "·ㆍ" and text[at + 1] == " ":  # 기획 · 개발 · 운영 is one phrase
         return text[start : start + _LOOK_CHARS].lstrip().startswith(text[at]) or before.rstrip().endswith(":")
-    return marks >= 3 or (marks == 2 and before.rstrip().endswith(":"))
+    return marks >= 3 or (marks == 2 and f" {before}".startswith(mark)) or before.rstrip().endswith(":")
 
 
 def _item_number(text: str, at: int) -> int | None:
