@@ -73,7 +73,7 @@ class Posting:
 
 
 def posting(seed=0, items=4):
-    """A posting with `items` lines in each section: 4 make about 500 characters, and 100 about 8,000."""
+    """A posting with `items` lines in each section: 4 make about 350 characters, and 100 about 7,000."""
     rng = random.Random(f"posting {seed}")
     trade, category = TRADES[_trade(seed)], CATEGORIES[_trade(seed)]
     company, job_title = rng.choice(BRANDS) + rng.choice(INDUSTRIES), trade[2]
