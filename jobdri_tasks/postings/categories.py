@@ -21,6 +21,7 @@ _SECTION_WEIGHTS = {"task": 2.0, "requirements": 1.0, "preferred_qualifications"
 _NAME_WEIGHT = 1.5  # a part of the category's own name, against a keyword's 1
 _HINT_WEIGHT = 0.3  # a single word of that name, or of the groups above it
 _HALF_SCORE_POINTS = 15.0
+_IN_ANY_POSTING = {"관리", "운영", "개발", "기획", "지원", "시스템", "채용", "환경", "전략", "안내", "의사", "공정"}
 _LATIN = re.compile(r"[a-z0-9][a-z0-9+#&]*")
 _NAME_PARTS = re.compile(r"[·/,()]+")
 
@@ -103,7 +104,8 @@ def _terms(name: str, groups: str, keywords: tuple[str, ...]) -> dict[str, float
         own = _searchable(name)
         namesakes = (each for each in _bundled() if _searchable(each.keywords[0]) in own)
         keywords = tuple(keyword for each in namesakes for keyword in each.keywords)
-    weighted = [(hints, _HINT_WEIGHT), (keywords, 1.0), (_NAME_PARTS.split(name), _NAME_WEIGHT)]
+    parts = [part for part in _NAME_PARTS.split(name) if part not in _IN_ANY_POSTING]
+    weighted = [(hints, _HINT_WEIGHT), (keywords, 1.0), (parts, _NAME_WEIGHT)]
     return {term: weight for each, weight in weighted for word in each if len(term := _searchable(word)) > 1}
 
 

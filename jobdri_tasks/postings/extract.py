@@ -22,6 +22,8 @@ MAX_IMAGES = 2
 _MAX_SKILLS = 50
 _STAND_IN_TITLE_UNITS = 60
 
+# A tab after a word ends a cell of a pasted table. After a bullet or an item's number it is only a space.
+_CELL_TAB = re.compile(r"(?:(?<=\w\w)|(?<=[^\W\d][.)]))\t")
 _LEGAL_FORM = re.compile(
     r"\((?:주|유|사|재)\)|㈜|(?:주식|유한)회사|(?:사단|재단)법인|,? \b(?:Inc|Corp|Co|Ltd|LLC)\b\.?"
 )
@@ -39,7 +41,7 @@ def extract(raw_text: str, image_urls: Sequence[str], model: Model) -> Checked[E
     # Decomposed Hangul takes up to three characters a syllable, so the limit applies after composing.
     if len(raw_text) > 3 * MAX_TEXT_CHARS or len(images) > MAX_IMAGES or len(text := clean(raw_text)) > MAX_TEXT_CHARS:
         raise Failure(Code.INPUT_TOO_LARGE)
-    layout = Layout(text)
+    layout = Layout(clean(_CELL_TAB.sub("\n", raw_text)) if "\t" in raw_text else text)
     if not layout.lines and not images:
         raise Failure(Code.INPUT_NO_POSTING)
     check = _Check(text, layout, sees_all=not images)

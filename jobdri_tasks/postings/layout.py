@@ -9,8 +9,9 @@ from jobdri_tasks.text.segments import Segment, segment
 
 _NAMES = {
     "task": r"(?:주요|담당|수행) ?(?:업무|직무)|(?:업무|직무) ?내용|(?:key )?responsibilities|what you(?:'ll| will) do",
-    "preferred_qualifications": r"우대 ?(?:사항|조건|요건)|preferred(?: qualifications)?|nice[ -]to[ -]haves?",
-    "requirements": r"(?:자격|필수|지원) ?(?:요건|조건)|(?:지원|응시) ?자격|필수 ?사항"
+    "preferred_qualifications": r"우대 ?(?:사항|조건|요건|(?=[:\]]))"
+    r"|preferred(?: qualifications)?|nice[ -]to[ -]haves?",
+    "requirements": r"(?:자격|필수|지원) ?(?:요건|조건)|(?:지원|응시) ?자격|필수 ?(?:사항|(?=[:\]]))"
     r"|(?:minimum |basic |required )?(?:requirements|qualifications)",
     "other": r"복리 ?후생|복지(?: 및 혜택| ?혜택|와 전형)?|혜택 및 복지"
     r"|근무 ?(?:조건|환경|형태|시간|장소|지역?)|급여|연봉"
@@ -18,16 +19,20 @@ _NAMES = {
     r"|(?:기타|유의) ?사항|문의처?|benefits|how to apply",
 }
 _HEADING = re.compile(
-    r"(?<![^\s.!?\])])(?:(?P<sign>[■□●○◆◇▶▷※#]{1,3}|\d\d?[.)]) ?)?(?P<open>(?:\*\*)?[\[【<(]|\*\*)? ?(?:"
+    # Pasting can remove line breaks altogether, so a heading before a bullet may touch the word ahead of it.
+    r"(?:(?<![^\s.!?\])])|(?=(?:주요 ?업무|담당 ?업무|자격 ?요건|지원 ?자격|우대 ?사항|복리 ?후생)[-•·ㆍ]))"
+    r"(?:(?:[■□●○◆◇▶▷※#]{1,3}|\d\d?[.)]) ?)?(?P<open>(?:\*\*)?[\[【<(]|\*\*)? ?(?:"
     + "|".join(f"(?P<{kind}>{names})" for kind, names in _NAMES.items())
     + r")(?![가-힣A-Za-z])(?(open) ?(?:[\]】>)](?:\*\*)?|:?\*\*)(?![가-힣]))(?P<colon> ?[:：])?",
     re.IGNORECASE,
 )
 _BULLET = re.compile(
-    r"(?:[-–*·ㆍ•●○◦■□▪▫◆◇▶▷►✔✓✅☑]\ufe0f?(?![*●○□■]|\d+ ?(?:℃|도 ))|[①-⑳]|[ㅇo](?= )|\(?\d\d?[.)](?= \D| \d+[^\d.])) *"
+    r"(?:[-–*·ㆍ•●○◦■□▪▫◆◇▶▷►✔✓✅☑\U0001f300-\U0001faff]\ufe0f?(?![*●○□■]|\d+ ?(?:℃|도 ))"
+    r"|[①-⑳]|[ㅇo](?= )|\(?\d\d?[.)](?= \D| \d+[^\d.])) *"
 )
-_ITEM_DASH = re.compile(r"(?<=[^\d\s.)*] )-|(?<= )-(?= ?[^\d\s*])")
-_WORD = re.compile(r"[^\W_]")
+_ITEM_DASH = re.compile(r"(?<=[^\d\s.)*] )-|(?<= )-(?= ?[^\d\s*])|(?<=[가-힣A-Za-z])-(?= )")
+_CELL_EDGE = re.compile(r"(?<= )\|(?= )")
+_WORD = re.compile(r"[^\W_ㅇㆍ]")
 _PARAGRAPH_CHARS = 200
 
 
@@ -48,7 +53,7 @@ class Layout:
             cuts.difference_update(range(start, end))
             # Under another heading the label is part of the item, as in 근무지: 서울.
             cuts.update((start, end) if kind in SECTIONS else (start,))
-        cuts.update(_dashes(text, headings))
+        cuts.update(_dashes(text, headings), (edge.start() for edge in _CELL_EDGE.finditer(text)))
         self.lines: list[Segment] = []
         for start, end in pairwise(sorted(cuts)):
             if _WORD.search(words := text[start:end].strip()):
@@ -86,7 +91,7 @@ class Layout:
             line = self.lines[number - 1]
             joins = number - 1 in chosen and self._continues(number) and not self._in_paragraph(number)
             spans.append((spans.pop()[0] if joins else line.start, line.end))
-        return [unbulleted(self._text[start:end]) for start, end in spans]
+        return [unbulleted(self._text[start:end].strip("/| ")) for start, end in spans]
 
     def _mark(self, number: int) -> str:
         bullet = _BULLET.match(self.lines[number - 1].text)
@@ -96,7 +101,8 @@ class Layout:
         return self._text[self.lines[number - 2].end : self.lines[number - 1].start]
 
     def _continues(self, number: int) -> bool:
-        return "\n" not in self._gap(number) and not self._mark(number)
+        starts_cell = self.lines[number - 1].text.startswith("|")
+        return "\n" not in self._gap(number) and not self._mark(number) and not starts_cell
 
     def _in_paragraph(self, number: int) -> bool:
         at = self.lines[number - 1].start

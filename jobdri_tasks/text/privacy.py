@@ -37,7 +37,7 @@ _FOLD = (
 _DIGITS = "0-9０-９\U0001d7ce-\U0001d7ff"
 # Seven digits close together: the least that any numbered detail shows.
 _MANY_DIGITS = re.compile(rf"[{_DIGITS}](?:[^{_DIGITS}*가-힣,%]{{0,5}}+[*{_DIGITS}]){{6}}")
-_OTHER_SIGNS = ("@", "＠", "골뱅이", "(at)", "[at]", "공일공")
+_OTHER_SIGNS = ("@", "＠", "골뱅이", "(at)", "[at]", "공일공", "010,")
 _SIGN = re.compile("|".join([_MANY_DIGITS.pattern, *map(re.escape, _OTHER_SIGNS)]))
 _REACH_CHARS = 80  # of a detail, and of the words that explain it, from its sign
 
@@ -47,11 +47,11 @@ _SPOKEN = r"[공영일이삼사오육륙칠팔구\d]"
 _SHAPES = re.compile(
     rf"""(?<![0-9])(?:
       (?P<FRN>{_BIRTH}{_GAP}[5-8](?:\d{{6}}|[*xX●○#]{{4,6}}))
-    | (?P<RRN>{_BIRTH}{_GAP}\d(?:\d{{6}}|[*xX●○#]{{4,6}})|\d{{6}}[ ]?-[ \n]?\d{{7}})
+    | (?P<RRN>{_BIRTH}{_GAP}\d(?:\d{{6}}|[*xX●○#]{{4,6}})|(?:\d{{6}}|\d\d\.\d\d\.\d\d)[ ]?-[ \n]?\d{{7}})
     | (?P<CARD>\d{{4}}(?:{_GAP}[\d*]{{4}}){{2,6}}{_GAP}\d{{4}}|3\d{{3}}{_GAP}\d{{6}}{_GAP}\d{{4,5}})
     | (?P<PHONE>(?:\(?\+[ ]?82\)?{_GAP}\(?0?\)?[ ]?|\(?0)(?:1[016789]|2|[3-6][1-5]|50\d?|[78]0)\)?{_GAP}
         \d{{3,4}}{_GAP}\d{{4}}
-      | 0[ ]1[ ]0(?:{_GAP}\d){{8}} | 공일공(?:{_GAP}{_SPOKEN}){{8}}
+      | 010,[ ]?\d{{4}},[ ]?\d{{4}} | 0[ ]1[ ]0(?:{_GAP}\d){{8}} | 공일공(?:{_GAP}{_SPOKEN}){{8}}
       | \+[1-9]\d{{0,2}}[-. ]\(?\d{{1,4}}\)?(?:[-. ]\d{{2,4}}){{1,3}}[-. ]\d{{3,4}})
     | (?P<PASSPORT>(?<![A-Za-z])(?i:[MSGODRT]\d{{8}}|[MSROD][ -]?\d{{3}}[A-Z]\d{{4}}|[MS][ -]\d{{8}})(?![A-Za-z]))
     )(?![0-9])""",
@@ -65,7 +65,8 @@ _ACCOUNT = re.compile(
 _NAMED_ACCOUNT = re.compile(r"(?:계좌|통장|은행|뱅크)[^\d]{0,12}(\d(?:[-. ]{0,3}\d){9,15})(?!\d)")
 _ACCOUNT_DIGITS = range(10, 17)
 _EMAIL = re.compile(
-    r"(?<![A-Za-z0-9._%+-])[.+-]*+(?P<address>[A-Za-z0-9_][A-Za-z0-9._%+-]*+"
+    r"(?<![A-Za-z0-9._%+-])[.+-]*+(?P<address>"
+    r"(?:[A-Za-z0-9._]*+[가-힣]{1,3}(?=@)|[A-Za-z0-9_][A-Za-z0-9._%+-]*+)"
     r"[ \n]?(?:@|골뱅이|\(at\)|\[at\])[ \n]?"
     r"(?:(?:[A-Za-z0-9-]{1,63}+(?:\.| ?[(\[]dot[)\]] ?)){1,5}[A-Za-z]{2,24}"
     r"|[A-Za-z0-9-]{1,63}+(?:\.\n|\n[a-z0-9-]{0,63}+\.)(?:com|net|org|edu|io|(?:[a-z]{2}\.)?kr)"

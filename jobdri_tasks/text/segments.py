@@ -44,21 +44,23 @@ _PLACE = re.compile(
     rf"""[\n{_STOPS}다요까"“‘'「『(（\[【［<〈{_BULLETS}\-*·ㆍ–)](?:
       (?<=다)\.(?=[ ][가-힣A-Za-z0-9])(?![ ]{_QUOTATIVE})(?P<sure>)
     | (?<=\n)(?P<line>)
-    | (?<=[{_STOPS}])[{_STOPS}]*+["”’'」』)）\]]*+{_DECORATION}*+(?P<stop>)
+    | (?<=[{_STOPS}])[{_STOPS}]*+(?:[”’」』)）\]]|["'](?=\W|$|{_QUOTATIVE}))*+{_DECORATION}*+(?P<stop>)
     | (?:(?<=[{_POLITE}]니[다까])|(?<=[했였었았겠됐]다)|(?<=[어아해세예에]요))
       (?:{_DECORATION}++(?![{_STOPS}])|(?=[ ]|{_OPENER}))(?P<ending>)
     | (?:(?<=")(?<![0-9]")[^"\n]{{1,200}}+" | (?<=“)[^“”\n]{{1,200}}+” | (?<=‘)(?!\d\d)[^‘’\n]{{1,200}}+’
       | (?<=')(?<![A-Za-z0-9]')(?!\d\d)[^'\n]{{1,200}}+' | (?<=[「『])[^「『」』\n]{{1,200}}+[」』]
       | (?<=[(（])[^()（）\n]{{1,120}}+[)）])(?P<enclosed>)
     | (?<=[\[【［<〈])[^\[\]【】［］<>〈〉\n]{{1,80}}+[\]】］>〉](?P<bracketed>)
-    | (?:(?<=[ ][{_BULLETS}])(?![○●□■])|(?<=[^■ \n]■)(?!■))(?P<bullet>)
+    | (?:(?<=[ ][{_BULLETS}])(?![○●□■])|(?<=\S[•▪✔✓✅])(?=[ ])|(?<=[^■ \n]■)(?!■))(?P<bullet>)
     | (?<=[ ][-*·ㆍ–])(?=[ ]|[가-힣A-Z])(?P<dash>)
     | (?<=\d\))(?P<number>)
     )""",
     re.VERBOSE,
 )
 _CONTINUES = re.compile(rf" *(?:{_QUOTATIVE}|[{_STOPS},;:~)\]])")
-_AUXILIARY = re.compile(r" (?:[하치]더라도|해도|해서|보니|보면|싶|갔다|왔다|생각[하했해합])")
+_AUXILIARY = re.compile(
+    r" (?:[하치]더라도|해도|해서|보니|보면|싶|갔다|왔다|만,|[가-힣]{1,3}다 [하했합]|생각[하했해합])"
+)
 _OPENS = re.compile(rf" *{_OPENER}")
 _ATTACHED = re.compile(rf"{_PARTICLE}|[{_STOPS},:(]| +{_QUOTATIVE}")
 _ABBREVIATION = re.compile(

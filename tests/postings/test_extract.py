@@ -39,6 +39,11 @@ def test_line_numbers_become_the_postings_own_words(text):
         "담당업무: 1) API 개발 2) 배치 운영 지원자격: Java 3년 이상 우대조건: Kafka 경험 근무지: 서울",
         "■주요업무 ·API 개발 ·배치 운영 ■자격요건 ·Java 3년 이상 ■우대사항 ·Kafka 경험 ■전형절차 서류, 면접",
         "주요 업무 -API 개발 -배치 운영 자격 요건 Java 3년 이상 우대 사항 Kafka 경험 전형 절차 서류, 면접",
+        "공고주요업무• API 개발• 배치 운영자격요건• Java 3년 이상우대사항• Kafka 경험",
+        "공고주요업무- API 개발- 배치 운영자격요건- Java 3년 이상우대사항- Kafka 경험",
+        "담당 업무: - API 개발 - 배치 운영 / 필수: Java 3년 이상 / 우대: Kafka 경험 / 마감: 2027.1.20",
+        "\n부문\t담당업무\t자격요건\t우대사항\n서버\t-\tAPI 개발\t배치 운영\tJava 3년 이상\tKafka 경험",
+        "\n| 서버 | API 개발 | 배치 운영 | Java 3년 이상 | Kafka 경험 |",
         "Responsibilities: - API 개발 - 배치 운영 Requirements: Java 3년 이상 Nice to have: Kafka 경험 Benefits: lunch",
     ],
 )

@@ -18,6 +18,7 @@ DETAILS = {
             "010–4821–7395",
             "010/4821/7395",
             "010·4821·7395",
+            "010,4821,7395",
             "010-2019-2020",
             "010-1000-2000",
         ],
@@ -31,6 +32,7 @@ DETAILS = {
         "990101 2345678",
         "990101 - 2345678",
         "990101-2******",
+        "99.01.01-2345678",
         "991301-2345678",
     ],
     "FRN": ["990101-5345678", "９９０１０１－６３４５６７８"],
@@ -57,7 +59,13 @@ DETAILS = {
             "minseo @ example.com",
             "ｍｉｎ＠ｅｘａｍｐｌｅ．ｃｏｍ",
         ],
-        *["minseo(at)example.com", "minseo 골뱅이 naver.com", "minseo@naver", "01048217395@example.com"],
+        *[
+            "minseo(at)example.com",
+            "minseo 골뱅이 naver.com",
+            "kim민서@naver.com",
+            "minseo@naver",
+            "01048217395@example.com",
+        ],
     ],
 }
 ALL = [(label, detail) for label, details in DETAILS.items() for detail in details]
