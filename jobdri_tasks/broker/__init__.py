@@ -1,0 +1,1 @@
+"""RabbitMQ: the queues, and what is published to them outside Celery."""

@@ -1,0 +1,110 @@
+"""Connections to PostgreSQL or SQLite. A connection is held for a statement or a transaction, never across a call."""
+
+import json
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from jobdri_tasks.settings import Settings
+
+metadata = sa.MetaData()
+UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+Values = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+_PATIENCE_S = 600
+
+
+class Json(sa.TypeDecorator[Any]):
+    """JSON as ASCII text, which both databases take even when it stands for a NUL or a lone surrogate."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
+        return None if value is None else json.dumps(value, separators=(",", ":"))
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
+        return None if value is None else json.loads(value)
+
+
+class Database:
+    """A statement commits by itself, in one round trip, unless it runs inside `transaction`."""
+
+    def __init__(self, address: str) -> None:
+        url = sa.make_url(address)
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        options: dict[str, Any]
+        # SQLite has one writer and makes the others poll, so a process's threads queue here instead.
+        self._turn: AbstractContextManager[Any] = threading.RLock() if self.is_sqlite else nullcontext()
+        if self.is_sqlite:
+            self.file = Path(url.database or "")
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            self.file.touch(0o600)
+            options = {"timeout": 30}
+        else:
+            url = url.set(drivername="postgresql+psycopg2")
+            options = {
+                "connect_timeout": 5,
+                "keepalives_idle": 10,
+                "tcp_user_timeout": 15_000,
+                "client_encoding": "utf8",
+            }
+        self.engine = sa.create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",
+            pool_size=8,
+            max_overflow=0,
+            pool_reset_on_return=None,
+            hide_parameters=True,
+            connect_args=options,
+        )
+        if self.is_sqlite:
+            sa.event.listen(self.engine, "connect", _prepare_sqlite)
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Database":
+        return cls(settings.database_url or f"sqlite:///{settings.data_dir.absolute() / 'jobdri.db'}")
+
+    def insert(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+        """An INSERT that offers `on_conflict_do_nothing`."""
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    def execute(self, statement: sa.Executable, values: Values = None) -> Sequence[sa.Row[Any]]:
+        """Runs one statement, and returns its rows if it has any."""
+        with self._turn, self.engine.connect() as connection:
+            result = connection.execute(statement, values)
+            return result.all() if result.returns_rows else ()
+
+    def insist(self, statement: sa.Executable, values: Values = None) -> Sequence[sa.Row[Any]]:
+        """Like `execute`, but waits out an outage. For a repeatable write that holds something paid for."""
+        deadline = time.monotonic() + _PATIENCE_S
+        while True:
+            try:
+                return self.execute(statement, values)
+            except UNAVAILABLE:
+                if time.monotonic() > deadline:
+                    raise
+            time.sleep(0.5)
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        """On SQLite it holds the write lock from the start, as `with_for_update` does for rows on PostgreSQL."""
+        with self._turn, self.engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+            try:
+                yield connection
+                connection.exec_driver_sql("COMMIT")
+            except BaseException:
+                with suppress(sa.exc.SQLAlchemyError):
+                    connection.exec_driver_sql("ROLLBACK")
+                raise
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.executescript("PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON")

@@ -1,0 +1,63 @@
+"""HTTP calls to the provider.
+
+They run on one event loop per process. There a deadline covers the whole call, however the reply trickles, and a
+call in flight costs no thread.
+"""
+
+import asyncio
+import threading
+import time
+from concurrent.futures import Future
+
+import httpx2
+import openai
+
+from jobdri_tasks.failures import Code
+from jobdri_tasks.llm.protocol import Answer, read_answer
+from jobdri_tasks.settings import Settings
+
+_CONNECT_TIMEOUT_S = 5
+
+
+class Provider:
+    def __init__(self, settings: Settings) -> None:
+        limits = httpx2.Limits(max_connections=4000, keepalive_expiry=30)
+        self._client = openai.AsyncOpenAI(
+            api_key=settings.openai_api_key,
+            base_url=settings.openai_base_url,
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT_S),
+            http_client=openai.DefaultAioHttpClient(limits=limits),
+        )
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, name="model-calls", daemon=True).start()
+
+    def send(self, body: bytes, *, after_s: float, deadline_s: float) -> Future[Answer]:
+        return asyncio.run_coroutine_threadsafe(self._call(body, after_s, deadline_s), self._loop)
+
+    def close(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._client.close(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+    async def _call(self, body: bytes, after_s: float, deadline_s: float) -> Answer:
+        if after_s:
+            await asyncio.sleep(after_s)
+        sent_at = time.time()
+        try:
+            async with asyncio.timeout(deadline_s):
+                response = await self._post(body)
+        except (TimeoutError, openai.APITimeoutError):
+            answer = Answer(failure=Code.AI_RUNTIME_TEMPORARY_TIMEOUT)
+        except (openai.APIConnectionError, httpx2.HTTPError):
+            answer = Answer(failure=Code.AI_RUNTIME_TEMPORARY_CONNECTION)
+        else:
+            answer = read_answer(response.status_code, response.content)
+            answer.headers = dict(response.headers.items())
+        answer.sent_at, answer.seconds = sent_at, time.time() - sent_at
+        return answer
+
+    async def _post(self, body: bytes) -> httpx2.Response:
+        try:
+            return await self._client.post("/responses", content=body, cast_to=httpx2.Response)
+        except openai.APIStatusError as error:
+            return error.response

@@ -1,0 +1,85 @@
+"""One JSON object per line on stderr. Callers pass ids, sizes and codes: never a text, and never an exception's."""
+
+import json
+import logging
+import os
+import re
+import socket
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from jobdri_tasks.settings import Settings
+
+WORKER_ID = f"{socket.gethostname()[:80]}:{os.getpid()}"
+_ALWAYS_PRESENT = (
+    "timestamp level logger_name event errorCode requestId taskId messageId taskType userId workerId retryCount "
+    "queueLatencyMillis logType latencyMs taskProcessingLatencyMs contextFetchLatencyMs candidateFetchLatencyMs "
+    "resultStoreLatencyMs finalizeDeliveryLatencyMs completeDeliveryLatencyMs"
+)
+_SECRETS = re.compile(r"(?<=://)[^/@\s]+(?=@)|[\w.+-]+@[\w-]+\.[\w.-]+|(?<=Bearer )\S+|\bsk-[\w-]+|\beyJ[\w.-]+")
+# These libraries' warnings describe connections. Any other's arguments might hold a payload, and are left out.
+_TRUSTED = ("celery.worker.consumer", "kombu", "amqp", "py.warnings", "opentelemetry")
+
+_line: dict[str, Any] = dict.fromkeys(_ALWAYS_PRESENT.split()) | {"logger_name": "jobdri", "workerId": WORKER_ID}
+_bound: ContextVar[dict[str, Any] | None] = ContextVar("log_fields", default=None)
+_encode = json.JSONEncoder(default=str).encode
+_threshold = logging.CRITICAL + 1  # the shell's commands never call `configure`, and stay quiet
+
+
+def configure(settings: Settings) -> None:
+    """Turns the log on, and sends the libraries' warnings and uncaught errors through it."""
+    global _threshold  # noqa: PLW0603
+    _threshold = logging.getLevelNamesMapping()[settings.log_level]
+    _line.update(logType=settings.app_worker_log_type, service=settings.app_name, env=settings.worker_env)
+    logging.basicConfig(handlers=[_LibraryHandler(logging.WARNING)], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+    sys.excepthook = lambda _kind, crash, _trace: error("worker.app.crashed", exception=describe(crash))
+
+
+@contextmanager
+def context(**fields: Any) -> Iterator[None]:
+    """Adds the fields to every line written inside the block."""
+    token = _bound.set((_bound.get() or {}) | fields)
+    try:
+        yield
+    finally:
+        _bound.reset(token)
+
+
+def describe(exception: BaseException) -> str:
+    """An exception's class and where it was raised. Its text is left out, since it may quote the input."""
+    frames = [f"{frame.f_globals.get('__name__')}:{line}" for frame, line in traceback.walk_tb(exception.__traceback__)]
+    ours = [frame for frame in frames[:-1] if frame.startswith("jobdri_tasks")]
+    return f"{type(exception).__module__}.{type(exception).__name__} at {' > '.join(ours[-4:] + frames[-1:])}"
+
+
+def _write(level: int, event: str, **fields: Any) -> None:
+    if level < _threshold:
+        return
+    with suppress(Exception):
+        stamp = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        line = {**_line, **(_bound.get() or {}), **fields}
+        line["timestamp"], line["level"], line["event"] = stamp, logging.getLevelName(level), event
+        os.write(2, f"{_encode(line)}\n".encode())  # one write, so that processes do not mix their lines
+
+
+debug = partial(_write, logging.DEBUG)
+info = partial(_write, logging.INFO)
+warning = partial(_write, logging.WARNING)
+error = partial(_write, logging.ERROR)
+
+
+class _LibraryHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(Exception):
+            text = record.getMessage() if record.name.startswith(_TRUSTED) else str(record.msg)
+            fields = {"logger_name": record.name, "message": _SECRETS.sub("***", text[:500]).strip()}
+            if record.exc_info and record.exc_info[1]:
+                fields["exception"] = describe(record.exc_info[1])
+            _write(record.levelno, "library.log", **fields)

@@ -1,0 +1,1 @@
+"""The long-running processes: Celery workers and their supervisor."""

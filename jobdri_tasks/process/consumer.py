@@ -1,0 +1,111 @@
+"""How a worker takes messages off its queues.
+
+A stock consumer refuses plain JSON, acknowledges what it cannot decode, and exits on some malformed messages.
+This one turns each of Spring's messages into a task of its own making, and dead-letters whatever it cannot use.
+"""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from celery.exceptions import Ignore, Reject, Retry
+from celery.worker import consumer, request
+
+from jobdri_tasks import tasks
+from jobdri_tasks.broker.dead_letters import body_of
+from jobdri_tasks.celery import topology
+from jobdri_tasks.observe import logs, metrics
+from jobdri_tasks.spring.messages import TASK_NAMES, Origin, Unusable
+
+_STEP_NAMES = {task.name for task in tasks.TASKS.values()}
+_INTAKE_KINDS = {name: kind for kind, name in topology.intake.items()}
+
+
+class Request(request.Request):  # type: ignore[misc]
+    def on_failure(self, exc_info: Any, *args: Any, **kwargs: Any) -> None:
+        """Celery acknowledges a task whose next link could not be published, which would end the chain there."""
+        error = getattr(exc_info.exception, "exc", exc_info.exception)
+        if not isinstance(error, Retry | Reject | Ignore | tasks.JobFailed):
+            self.reject(requeue=not isinstance(error, TypeError))  # a call with the wrong arguments never works
+        super().on_failure(exc_info, *args, **kwargs)
+
+
+class Consumer(consumer.Consumer):  # type: ignore[misc]
+    is_draining = False
+
+    def connection_for_write(self, url: str | None = None, heartbeat: float | None = None) -> Any:
+        """Only events use it. With confirms, a thread would wait on the socket that the event loop reads."""
+        options = {**self.app.conf.broker_transport_options, "confirm_publish": False}
+        return self.ensure_connected(self.app.connection_for_write(url, heartbeat=heartbeat, transport_options=options))
+
+    def create_task_handler(self, *args: Any) -> Callable[[Any], None]:
+        """Called on each new connection, just before the consuming starts."""
+        handle = super().create_task_handler(*args)
+        topology.declare(self.task_consumer.channel)
+
+        def consume() -> None:
+            """A prefetch limit applies to the consumers that start after it is set, so each queue gets its own."""
+            queues = [] if self.is_draining else self.task_consumer.queues
+            for queue in queues:
+                self.task_consumer.qos(prefetch_count=topology.slots[queue.name], apply_global=False)
+                self.task_consumer._basic_consume(queue, consumer_tag=queue.name, no_ack=False, nowait=False)
+            logs.info("worker.consumer.started", queues=[queue.name for queue in queues])
+
+        def on_message(message: Any) -> None:
+            try:
+                self._prepare(message, message.delivery_info["consumer_tag"])
+                handle(message)
+            except self.connection_errors:
+                raise
+            except Exception as error:
+                self.on_decode_error(message, error)
+
+        self.task_consumer.consume = consume
+        return on_message
+
+    def _prepare(self, message: Any, queue: str) -> None:
+        """Rewrites only this process's copy, so a rejected or redelivered message is still the one that was sent."""
+        headers = message.headers or {}
+        if queue not in _INTAKE_KINDS:
+            if headers.get("task") not in _STEP_NAMES:
+                raise Unusable("this queue takes only the worker's own steps")
+            headers["jobdri_queue"] = queue
+            return
+        origin = Origin.received(body_of(message), headers, message.properties.get("reply_to"))
+        try:
+            job = origin.message
+        except Unusable as unusable:
+            self.pool.executor.submit(tasks.answer, origin, tasks.JobFailed(f"UNUSABLE_MESSAGE: {unusable}"))
+            raise
+        is_celery = "task" in headers
+        message.headers = {
+            "task": TASK_NAMES[job.task_type],
+            "id": str(headers["id"]) if is_celery else job.message_id or job.run_id,
+            "argsrepr": repr((job.run_id,)),
+            "kwargsrepr": "{}",
+            "ignore_result": True,  # the client is answered when the whole job has ended
+            tasks.ORIGIN: origin.packed,
+            **{name: headers.get(name) for name in ("eta", "expires", "root_id", "parent_id") if is_celery},
+        }
+        message.body = json.dumps([[job.run_id], {}, {}])
+        message.content_type, message.content_encoding = "application/json", "utf-8"
+
+    def on_decode_error(self, message: Any, exc: BaseException) -> None:
+        kind = _INTAKE_KINDS.get(message.delivery_info.get("consumer_tag"))
+        cause = str(exc) if isinstance(exc, Unusable) else logs.describe(exc)
+        logs.error("queue.consume.failed", errorCode="UNUSABLE_MESSAGE", error=cause, taskType=kind)
+        metrics.DEAD_LETTERS.add(kind.label if kind else "unknown", "validation_error", "published")
+        if not message.acknowledged:
+            message.reject(requeue=False)
+
+    def on_invalid_task(self, body: Any, message: Any, exc: BaseException) -> None:
+        self.on_decode_error(message, exc)
+
+    def on_connection_error_after_connected(self, exc: BaseException) -> None:
+        logs.error("worker.consumer.failed", errorCode="BROKER_UNAVAILABLE", exception=logs.describe(exc))
+        super().on_connection_error_after_connected(exc)
+
+    def stop_taking(self) -> None:
+        """To be called on the event loop. Acknowledgements and heartbeats go on."""
+        if self.task_consumer:
+            self.task_consumer.cancel()

@@ -1,0 +1,96 @@
+"""`jobdri up`: runs the web process and the workers, and replaces one that dies or stops making progress."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from jobdri_tasks.broker.sole_use import SoleUse
+from jobdri_tasks.broker.topology import Topology
+from jobdri_tasks.observe import logs, pulse
+from jobdri_tasks.settings import Settings, SettingsError
+
+_STUCK_AFTER_S = 20
+_START_UP_S = 60
+_RESTART_EVERY_S = 2
+
+
+@dataclass
+class Child:
+    arguments: tuple[str, ...]
+    home: Path
+    process: subprocess.Popen[bytes] | None = None
+    started_at: float = 0
+
+    @property
+    def is_alive(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    def keep_running(self) -> None:
+        if self.process and self.is_alive and self._is_stuck(self.process.pid):
+            logs.error("worker.child.stuck", role=self.arguments[-1])
+            self.process.kill()
+            self.process.wait()
+        if self.is_alive or time.time() - self.started_at < _RESTART_EVERY_S:
+            return
+        if self.process:
+            if self.process.returncode == SettingsError.EXIT_STATUS:
+                raise SystemExit(SettingsError.EXIT_STATUS)
+            logs.error("worker.child.replaced", role=self.arguments[-1], status=self.process.returncode)
+            pulse.file(self.home, self.process.pid).unlink(missing_ok=True)
+        env = os.environ | {"PROMETHEUS_MULTIPROC_DIR": str(self.home), pulse.SUPERVISOR_VARIABLE: str(os.getpid())}
+        self.process = subprocess.Popen([sys.executable, "-P", "-m", "jobdri_tasks", *self.arguments], env=env)
+        self.started_at = time.time()
+
+    def _is_stuck(self, pid: int) -> bool:
+        age_s = pulse.ages_s(self.home).get(pulse.process_name(pid))
+        if age_s is None:  # without its folder no child can show a pulse, and none is to blame
+            return time.time() - self.started_at > _START_UP_S and os.access(self.home, os.W_OK)
+        return age_s > _STUCK_AFTER_S
+
+
+class Supervisor:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._stop_requests = settings, 0
+
+    def run(self) -> None:
+        logs.configure(self._settings)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._on_signal)
+        topology = Topology(self._settings)
+        sole_use = SoleUse(self._settings, topology) if self._settings.is_embedded else None
+        with tempfile.TemporaryDirectory(prefix="jobdri-") as folder:
+            web = Child(("web",), Path(folder))
+            workers = [Child(("worker", role), Path(folder)) for role in topology.roles]
+            try:
+                while not self._stop_requests:
+                    web.keep_running()
+                    if sole_use and sole_use.is_taken:
+                        self._stop(workers)
+                    elif sole_use is None or sole_use.is_ours:
+                        for worker in workers:
+                            worker.keep_running()
+                    time.sleep(0.1)
+            finally:
+                self._stop([*workers, web])
+
+    def _on_signal(self, *_: object) -> None:
+        self._stop_requests += 1
+
+    def _stop(self, children: list[Child]) -> None:
+        """Lets them drain. A second signal to the supervisor ends the wait."""
+        running = [child.process for child in children if child.process]
+        for process in running:
+            process.terminate()
+        deadline = time.monotonic() + self._settings.worker_drain_seconds + 4
+        while any(child.is_alive for child in children) and time.monotonic() < deadline and self._stop_requests < 2:
+            time.sleep(0.05)
+        for process in running:
+            process.kill()
+            process.wait()
+        for child in children:
+            child.process = None

@@ -1,0 +1,117 @@
+"""The life of a worker process, whether `celery worker` or `jobdri worker` starts it."""
+
+import gc
+import os
+import resource
+import signal
+import socket
+import threading
+import time
+import warnings
+from contextlib import suppress
+from typing import Any
+
+from celery import bootsteps
+from celery.apps import worker
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.worker import state
+
+from jobdri_tasks import runtime
+from jobdri_tasks.background import Chore
+from jobdri_tasks.celery import app, settings, topology
+from jobdri_tasks.observe import logs, metrics, pulse, tracing
+from jobdri_tasks.process import chores
+from jobdri_tasks.settings import SettingsError
+
+_LOOP_IS_STUCK_S = 3
+_CLOSING_S = 3
+
+
+class LoopWatch(bootsteps.StartStopStep):  # type: ignore[misc]
+    """Notes each second that the consumer's event loop is turning, for as long as it is connected."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+    turned_at: float | None = None
+
+    def start(self, consumer: Any) -> None:
+        self._tick()
+        self._entry = consumer.timer.call_repeatedly(1, self._tick)
+
+    def stop(self, consumer: Any) -> None:
+        LoopWatch.turned_at = None
+
+    @staticmethod
+    def _tick() -> None:
+        LoopWatch.turned_at = time.monotonic()
+
+
+app.steps["consumer"].add(LoopWatch)
+
+
+class Worker(worker.Worker):  # type: ignore[misc]
+    def __init__(self, hostname: str | None = None, queues: list[str] | None = None, **options: Any) -> None:
+        queues = queues or topology.consumed
+        try:
+            settings.require_keys()
+            if unknown := set(queues) - set(topology.queues):
+                raise SettingsError(f"no queue is named {unknown.pop()}; choose from {', '.join(topology.queues)}")
+            self._start_up(queues)
+        except SettingsError as error:
+            error.exit()
+        if hostname in (None, f"celery@{socket.gethostname()}"):  # two nodes of one name cannot both connect
+            roles = [role for role, names in topology.roles.items() if set(names) == set(queues)]
+            hostname = f"{(roles or queues)[0]}-{os.getpid()}@{socket.gethostname()}"
+        options |= {"without_mingle": True, "without_gossip": True, "quiet": True}
+        super().__init__(hostname=hostname, queues=queues, **options)
+
+    def _start_up(self, queues: list[str]) -> None:
+        logs.configure(settings)
+        tracing.configure(settings)
+        for category in (SecurityWarning, CPendingDeprecationWarning):
+            warnings.simplefilter("ignore", category)
+        with suppress(ValueError):  # each model call in flight holds a socket
+            hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard_limit, 65_536), hard_limit))
+        self._home = pulse.folder(settings)
+        pulse.beat(self._home)
+        metrics.share(self._home)
+        engine = runtime.engine()
+        Chore("pulse", 1, self._beat)
+        chores.start(engine, queues)
+        logs.info("worker.app.startup", queues=queues, database="sqlite" if settings.is_embedded else "postgresql")
+        gc.freeze()  # what start-up loaded stays, so the collector need not keep walking it
+
+    def _beat(self) -> None:
+        """A worker that is reconnecting is making what progress it can. One whose loop has stalled is not."""
+        if pulse.is_orphaned():
+            os.kill(os.getpid(), signal.SIGTERM)
+        if LoopWatch.turned_at is None or time.monotonic() - LoopWatch.turned_at < _LOOP_IS_STUCK_S:
+            pulse.beat(self._home)
+
+    def setup_logging(self, colorize: bool | None = None) -> bool:
+        return True  # `_start_up` has, and Celery's own lines could hold a payload
+
+    def install_platform_tweaks(self, worker: Any) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, self._on_signal)
+
+    def _on_signal(self, *_: object) -> None:
+        if not self.consumer.is_draining:
+            self.consumer.is_draining = True
+            threading.Thread(target=self._drain, name="drain", daemon=True).start()
+
+    def _drain(self) -> None:
+        """Celery's own shutdown stops the event loop first, and so loses the acknowledgements of what it waits for."""
+        deadline = time.monotonic() + settings.worker_drain_seconds
+        self.consumer.call_soon(self.consumer.stop_taking)
+        time.sleep(0.2)
+        while state.reserved_requests and time.monotonic() < deadline:
+            time.sleep(0.05)
+        logs.info("worker.app.shutdown", unfinishedTasks=len(state.reserved_requests))
+        tracing.flush()
+        with suppress(OSError):
+            pulse.file(self._home).unlink()
+        if not state.reserved_requests:
+            self.consumer.call_soon(setattr, state, "should_stop", 0)
+            time.sleep(_CLOSING_S)
+        os._exit(0)  # a thread cannot be cancelled; the broker hands its message to the next worker

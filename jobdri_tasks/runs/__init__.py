@@ -1,0 +1,1 @@
+"""The engine: a run, its steps, and what happens when one fails."""

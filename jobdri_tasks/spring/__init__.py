@@ -1,0 +1,1 @@
+"""The Spring backend: its messages, its HTTP API and its clocks."""

@@ -1,0 +1,138 @@
+"""HTTP calls to Spring, and what each kind of answer means."""
+
+import json
+import threading
+import time
+from contextlib import nullcontext
+from typing import Any
+
+import requests
+from requests.adapters import HTTPAdapter
+from requests.structures import CaseInsensitiveDict
+from urllib3.exceptions import MaxRetryError
+
+from jobdri_tasks.observe import logs, metrics, tracing
+from jobdri_tasks.runs.run import Kind
+from jobdri_tasks.settings import Settings
+
+_PREFIXES = {Kind.ANALYSIS: ("/analysis", "analysis"), Kind.POSTING: ("/job-postings", "job_posting")}
+# An endpoint's name in metrics, and its method, path and field in the log.
+_ENDPOINTS = {
+    "task_status": ("GET", "/tasks/{}", None),
+    "task_result": ("GET", "/tasks/{}/result", None),
+    "running": ("POST", "/tasks/{}/running", None),
+    "failed": ("POST", "/tasks/{}/failed", None),
+    "context": ("POST", "/context", "contextFetchLatencyMs"),
+    "candidates": ("POST", "/classification/candidates", "candidateFetchLatencyMs"),
+    "result": ("POST", "/tasks/{}/result", "resultStoreLatencyMs"),
+    "complete": ("POST", "/tasks/{}/complete", "completeDeliveryLatencyMs"),
+    "finalize": ("POST", "/ingest/finalize", "finalizeDeliveryLatencyMs"),
+}
+_EVENTS = {"context": "worker.context.fetch.completed", "result": "worker.result.store.completed"}
+_BAD_KEY = "내부 worker 인증에 실패했습니다."
+_SCORE_REFUSED = "SERVER_5031"
+_CONNECT_TIMEOUT_S = 5
+
+
+class Unavailable(Exception):
+    """Spring is down, unwell or refusing our key. The same call may work later."""
+
+    def __init__(self, code: str, *, may_be_running: bool = False) -> None:
+        super().__init__(code)
+        self.code, self.may_be_running = code, may_be_running
+
+
+class Refused(Exception):
+    """Spring understood the call and said no. `code` is Spring's own; its error text may quote the applicant."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(code)
+        self.code = code
+
+    @property
+    def is_unknown_task(self) -> bool:
+        return self.code in ("ANALYSIS_4042", "JOB_POSTING_4042")
+
+
+class Spring:
+    def __init__(self, settings: Settings) -> None:
+        self._base = f"{settings.spring_api_base_url}/api/internal/worker"
+        self._headers = {"X-Internal-Api-Key": settings.app_worker_internal_api_key, "Accept": "application/json"}
+        limit = settings.spring_max_in_flight
+        self._slots = threading.Semaphore(limit)
+        # A first context can take many seconds, so those calls leave some slots to the ones that keep tasks alive.
+        self._context_slots = threading.Semaphore(max(limit - 2, 1))
+        # A session would read proxies, cookies and hooks anew on every call, which costs as much as the call.
+        self._adapter = HTTPAdapter(pool_maxsize=limit)
+        self._options: dict[str, Any] = dict(
+            requests.Session().merge_environment_settings(self._base, {}, False, None, None)
+        )
+        self._options["timeout"] = (_CONNECT_TIMEOUT_S, settings.spring_timeout_seconds)
+
+    def call(
+        self, kind: Kind, endpoint: str, task_id: str = "", body: Any = None, request_id: str | None = None
+    ) -> Any:
+        """Returns the reply's `result`, or raises `Unavailable` or `Refused`."""
+        (prefix, label), (method, path, latency_field) = _PREFIXES[kind], _ENDPOINTS[endpoint]
+        if endpoint == "context" and kind is Kind.POSTING:
+            prefix += "/ingest"
+        path, name = prefix + path.format(task_id), f"{label}_{endpoint}"
+        logs.debug("worker.api.request", method=method, path=path)
+        with (
+            tracing.span(f"spring {name}") as attributes,
+            self._context_slots if name == "analysis_context" else nullcontext(),
+        ):
+            began, outcome, event = time.monotonic(), "succeeded", _EVENTS.get(endpoint, "worker.api.response")
+            fields: dict[str, Any] = {"method": method, "path": path}
+            try:
+                with self._slots:
+                    began = time.monotonic()
+                    response = self._send(method, path, body, request_id)
+                fields["status"] = attributes["http.response.status_code"] = response.status_code
+                return _result(response)
+            except (Unavailable, Refused) as error:
+                outcome = "not_found" if error.code == "WORKER_RESULT_4041" else "failed"
+                fields["errorCode" if isinstance(error, Unavailable) else "responseCode"] = error.code
+                raise
+            finally:
+                seconds = time.monotonic() - began
+                fields["latencyMs"] = fields[latency_field or "latencyMs"] = round(seconds * 1000)
+                logs.warning("worker.api.failed", **fields) if outcome == "failed" else logs.info(event, **fields)
+                metrics.SPRING_CALLS.observe(seconds, kind.label, name, method, outcome)
+                if endpoint == "context":
+                    metrics.CONTEXT_FETCHES.observe(seconds, kind.label, name, outcome)
+                elif endpoint in ("complete", "finalize", "failed"):
+                    metrics.CALLBACKS.observe(seconds, kind.label, name, outcome)
+
+    def _send(self, method: str, path: str, body: Any, request_id: str | None) -> requests.Response:
+        request = requests.PreparedRequest()
+        request.method, request.url = method, self._base + path
+        request.headers = headers = CaseInsensitiveDict(self._headers, traceparent=tracing.current())
+        if request_id:
+            headers["X-Request-Id"] = request_id
+        if body is not None:
+            request.body = content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+            headers.update({"Content-Type": "application/json", "Content-Length": str(len(content))})
+        try:
+            response = self._adapter.send(request, **self._options)
+            response.content  # noqa: B018 - reads the body, and frees the connection
+        except requests.RequestException as error:
+            never_connected = bool(error.args) and isinstance(error.args[0], MaxRetryError)
+            raise Unavailable("SPRING_UNREACHABLE", may_be_running=not never_connected) from None
+        return response
+
+
+def _result(response: requests.Response) -> Any:
+    status = response.status_code
+    try:
+        envelope = json.loads(response.content)
+        is_success, code = envelope["isSuccess"], str(envelope["code"])[:40]
+    except (ValueError, TypeError, KeyError):  # a proxy's page, or a base URL that is not Spring's
+        raise Unavailable(f"SPRING_HTTP_{status}", may_be_running=status == 504) from None
+    if is_success and status < 300:
+        return envelope.get("result")
+    if status == 401 or envelope.get("error") == _BAD_KEY:
+        raise Unavailable("SPRING_KEY_REFUSED")
+    if code == _SCORE_REFUSED or (400 <= status < 500 and status not in (408, 429)):
+        raise Refused(code)
+    raise Unavailable(f"SPRING_HTTP_{status}", may_be_running=status == 504)

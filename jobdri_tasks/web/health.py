@@ -1,0 +1,82 @@
+"""Watches what the worker depends on, in the background, so that `/health` and `/metrics` answer at once."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from amqp.exceptions import NotFound
+
+from jobdri_tasks.background import Chore
+from jobdri_tasks.broker.topology import Topology, connection
+from jobdri_tasks.db import schema
+from jobdri_tasks.db.database import Database
+from jobdri_tasks.observe import pulse
+from jobdri_tasks.runs import upkeep
+from jobdri_tasks.settings import Settings
+
+_CHECK_EVERY_S = 1
+_NO_ANSWER_AFTER_S = 6
+
+
+class Watch:
+    def __init__(self, settings: Settings, db: Database) -> None:
+        self._settings, self._db, self.topology = settings, db, Topology(settings)
+        self._broker: Any = None
+        self._is_migrated = False
+        self._checked = {"broker": (0.0, "not reached yet"), "database": (0.0, "not reached yet")}
+        self.queues: dict[str, tuple[int, int]] = {}  # ready messages and consumers
+        self.undelivered = 0
+        Chore("watch-broker", _CHECK_EVERY_S, partial(self._check, "broker", self._ask_broker))
+        Chore("watch-database", _CHECK_EVERY_S, partial(self._check, "database", self._ask_database))
+
+    def problems(self) -> dict[str, str]:
+        """What is wrong, by part. A check that hangs counts as failed."""
+        now = time.time()
+        found = {
+            part: problem or "no answer"
+            for part, (at, problem) in self._checked.items()
+            if problem or now - at > _NO_ANSWER_AFTER_S
+        }
+        if "broker" not in found and (idle := [name for name in self.topology.consumed if not self.queues[name][1]]):
+            found["consumers"] = f"no consumer on {', '.join(idle)}"
+        elif pulse.is_supervised():  # a replica's consumers say nothing of this one's
+            ages_s = pulse.ages_s(pulse.folder(self._settings))
+            alive = sum(age_s < pulse.SILENT_AFTER_S for name, age_s in ages_s.items() if name != pulse.process_name())
+            if alive < len(self.topology.roles):
+                found["consumers"] = f"{alive} of {len(self.topology.roles)} worker processes are making progress"
+        return found
+
+    def _check(self, part: str, ask: Callable[[], None]) -> None:
+        try:
+            ask()
+        except Exception as error:
+            self._checked[part] = time.time(), f"unavailable ({type(error).__name__})"
+            raise
+        self._checked[part] = time.time(), ""
+
+    def _ask_broker(self) -> None:
+        broker, self._broker = self._broker or connection(self._settings), None
+        try:
+            names = [*self.topology.consumed, *self.topology.waiting, *self.topology.dead_letters.values()]
+            self.queues = {name: _counts(broker, name) for name in names}
+        except Exception:
+            self.queues = dict.fromkeys(self.queues, (0, 0))
+            broker.collect()
+            raise
+        self._broker = broker
+
+    def _ask_database(self) -> None:
+        if not self._is_migrated:
+            schema.migrate(self._db)
+            self._is_migrated = True
+        spooled = sum(1 for _ in self._settings.app_worker_recovery_spool_dir.glob("*.json"))
+        self.undelivered = max(upkeep.count_undelivered(self._db), spooled)
+
+
+def _counts(broker: Any, queue: str) -> tuple[int, int]:
+    try:
+        found = broker.default_channel.queue_declare(queue, passive=True)
+    except NotFound:
+        return 0, 0
+    return found.message_count, found.consumer_count
