@@ -1,0 +1,1 @@
+"""The review workflow of HTTP runs: candidates, tasks, links, the audit trail and the outbox."""
