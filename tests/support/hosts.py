@@ -4,8 +4,11 @@ import os
 import shutil
 import signal
 import subprocess
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+
+import psutil
 
 from tests.support.processes import LOOPBACK, at_death, clean_environment, kill, spawn, temp_folder
 
@@ -70,6 +73,22 @@ class Program:
         if self._process:
             kill(self._process)
 
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, and nothing answers on them."""
+        first = psutil.Process(self._process.pid)
+        first.suspend()
+        family = [first, *first.children(recursive=True)]
+        try:
+            for member in family:
+                with suppress(psutil.NoSuchProcess):
+                    member.suspend()
+            yield
+        finally:
+            for member in family:
+                with suppress(psutil.NoSuchProcess):
+                    member.resume()
+
     def remove(self):
         if self.running and self._last_signal != signal.SIGKILL:
             self._process.send_signal(self._last_signal)
@@ -133,6 +152,14 @@ class Container:
         if self.running:
             self._wrapper.kill()
             self._raw.wait()
+
+    @contextmanager
+    def frozen(self):
+        self._raw.pause()
+        try:
+            yield
+        finally:
+            self._raw.unpause()
 
     def remove(self):
         self._raw.remove(force=True, v=True)
