@@ -1,0 +1,78 @@
+"""Kills the worker on both sides of every commit, publish, callback and acknowledgement of three kinds of job."""
+
+import re
+
+import pytest
+
+from tests.worker import harness
+from tests.worker.harness import analysis, doomed, events, posting, request_hash
+
+# A halted job keeps its slots, so there must be enough for all.
+ROOMY = harness.SHORT_LEASES | {"broker.topology._DELIVERY_SLOTS": 200}
+SETTINGS = {"WORKER_PREFETCH_COUNT": 200, "SPRING_TIMEOUT_SECONDS": 5}
+# Replies that arrive together share a commit, so a step is sure to make only its first.
+UNCERTAIN = re.compile(r"commit-replies:(?!1:)")
+
+
+def survey(stack):
+    """The boundaries that each kind of job passes when nothing goes wrong."""
+    tasks = {make: make(stack, requestId="survey") for make in (analysis, posting, doomed)}
+    harness.run(stack, *tasks.values())
+    stack.wait_until(lambda: len(events(stack, "test.boundary", boundary="deliver:ack:1:after")) >= len(tasks))
+    return {
+        make: {line["boundary"] for line in events(stack, "test.boundary", taskId=task.id)}
+        for make, task in tasks.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("kind_of_stack", "is_replaced"),
+    [("stack", False), ("embedded_stack", False), ("embedded_stack", True)],
+    ids=["postgresql", "sqlite", "sqlite-on-a-replaced-disk"],
+)
+def test_a_job_ends_once_wherever_its_worker_is_killed(request, kind_of_stack, is_replaced):
+    stack = request.getfixturevalue(kind_of_stack)
+    stack.spring.timeouts = dict.fromkeys(stack.spring.timeouts, 600)
+    worker = harness.start(stack, constants=ROOMY, JOBDRI_TEST_BOUNDARIES=1, **SETTINGS)
+    boundaries = survey(stack)
+    effects = {name.split(":")[1] for names in boundaries.values() for name in names}
+    assert effects >= {"commit-runs", "commit-replies", "publish", "ack", "dead-letter"}
+    assert effects >= {"call-running", "call-result", "call-complete", "call-finalize", "call-failed"}
+    tasks = {
+        make: [make(stack, requestId=name) for name in sorted(names) if not UNCERTAIN.search(name)]
+        for make, names in boundaries.items()
+    }
+    # Runs that recover at the same instant each have to find their own dead letter.
+    tasks[doomed] += [doomed(stack, requestId="deliver:dead-letter:1:after") for _ in range(10)]
+    waiting = {task.id: task.message["requestId"] for kind in tasks.values() for task in kind}
+    stack.publish(*(task for kind in tasks.values() for task in kind))
+
+    def all_have_halted():
+        halted = {line["taskId"] for line in events(stack, "test.boundary")}
+        return not (waiting.keys() - halted)
+
+    stack.wait_until(all_have_halted, 90, interval=0.1)
+    worker.kill()
+    stored = {row[0] for row in harness.query(stack, "SELECT request_hash FROM replies")}
+    assert stored <= {request_hash(call) for call in stack.provider.calls}
+    stack.provider.calls.clear()
+    with_result = [task for task in tasks[analysis] if task.stored]
+
+    folder = stack.new_folder() if is_replaced else stack.folder
+    harness.start(stack, folder=folder, constants=ROOMY, **SETTINGS)
+    harness.wait_until_idle(stack, folder)
+
+    harness.assert_succeeded_once(stack, *tasks[analysis], *tasks[posting])
+    letters = stack.dead_letters()
+    for task in tasks[doomed]:
+        if is_replaced and not any(letter.headers["x-task-id"] == task.id for letter in letters):
+            # Only the lost disk knew that Spring had been told and the dead letter was still due.
+            assert task.notifications == ["FAILED"] and task.message["requestId"].startswith("deliver:")
+        else:
+            harness.assert_failed_once(stack, task, "VALIDATION_ERROR", "INPUT_NO_COMPANY", letters)
+    if is_replaced:
+        asked = "".join(call.body["input"] for call in stack.provider.calls)
+        answers = [task.context["questions"][0]["answer"].split(". ") for task in with_result]
+        assert answers and not any(all(sentence in asked for sentence in answer) for answer in answers)
+    else:
+        assert stored and not stored & {request_hash(call) for call in stack.provider.calls}
