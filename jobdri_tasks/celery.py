@@ -3,9 +3,10 @@
 from functools import cached_property
 from typing import Any
 
-from celery import Celery
+from celery import Celery, signals
 
 from jobdri_tasks.broker.topology import Topology, transport
+from jobdri_tasks.observe import flower
 from jobdri_tasks.settings import SettingsError, load
 from jobdri_tasks.spring.messages import TASK_NAMES
 
@@ -48,3 +49,4 @@ app.conf.update(
     worker_disable_rate_limits=True,
     worker_send_task_events=True,
 )
+signals.import_modules.connect(flower.guard)

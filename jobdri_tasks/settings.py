@@ -90,7 +90,7 @@ class Settings(BaseModel):
     spring_api_base_url: WebUrl = "http://api:8080"
     app_worker_internal_api_key: Key = ""
     spring_timeout_seconds: Positive = 30
-    spring_max_in_flight: Count = 10
+    spring_max_in_flight: Count = 20
     spring_accepts_skills_and_deadline: bool = False
     spring_job_deadline_seconds: Positive = 900
     app_worker_analysis_queue_timeout_millis: Count = 300_000

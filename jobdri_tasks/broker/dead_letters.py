@@ -1,9 +1,10 @@
 """The dead-letter queues."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
-from amqp import Message
+from amqp import Message, ResourceLocked
 from kombu import Queue
 
 from jobdri_tasks.broker import topology
@@ -13,9 +14,23 @@ from jobdri_tasks.runs.retry import Postponed
 from jobdri_tasks.runs.run import Run
 from jobdri_tasks.settings import Settings
 
+_TURN_WAIT_S = 5
+
 
 def browse(channel: Any, queue: str) -> Iterator[Message]:
-    """The messages that are in the queue now, oldest first. Those not acknowledged go back when the channel closes."""
+    """The messages that are in the queue now, oldest first. Those not acknowledged go back when the channel closes.
+
+    Until then they are hidden from other readers, so readers take turns, by an exclusive queue.
+    """
+    deadline = time.monotonic() + _TURN_WAIT_S
+    while True:
+        try:
+            channel.queue_declare(f"{queue}.reader", exclusive=True)
+            break
+        except ResourceLocked:
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(0.1)
     for _ in range(Queue(queue)(channel).queue_declare().message_count):
         if (message := channel.basic_get(queue)) is None:
             return
@@ -41,7 +56,7 @@ class DeadLetters:
             "x-task-type": run.kind.value,
             "x-request-id": run.request_id,
             "x-retry-count": run.retry_count,
-            "x-attempts": max(run.retry_count, 1),
+            "x-attempts": min(run.retry_count, run.max_retries) + 1,
             "x-failure-reason": code.reason,
             "x-error-code": code.name,
             "x-failure-id": failure_id,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from amqp import serialization, spec
 from kombu import Connection, Exchange, Queue
 
 from jobdri_tasks.runs.run import Kind, Source, Step
@@ -11,6 +12,18 @@ from jobdri_tasks.settings import Settings
 # only its oldest message, so delays of very different lengths must not share one.
 WAITS_S = (1, 2, 4, 8, 16, 64)
 _DELIVERY_SLOTS = 16
+
+
+def _properties_or_none(buffer: bytes, offset: int) -> tuple[dict[str, Any], int]:
+    """The AMQP library ends the connection on a property that it cannot decode, and meets it again on the next one."""
+    try:
+        properties, end = serialization.decode_properties_basic(buffer, offset)
+    except Exception:
+        return {}, len(buffer)
+    return properties, end
+
+
+serialization.PROPERTY_CLASSES[spec.Basic.CLASS_ID] = _properties_or_none
 
 
 def connection(settings: Settings, timeout_s: float = 5, **options: Any) -> Connection:

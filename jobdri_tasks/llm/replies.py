@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Mapping
+from functools import cache
 
 import sqlalchemy as sa
 
@@ -15,22 +16,35 @@ replies = sa.Table(
     sa.Column("reply", Json, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False, index=True),
 )
-_FIND = sa.select(replies.c.request_hash, replies.c.reply).where(
-    replies.c.owner == sa.bindparam("owner"), replies.c.request_hash.in_(sa.bindparam("hashes", expanding=True))
-)
 
 
 class Replies:
+    """A batch takes one round trip. Its statement is built once for each size, and so compiled once."""
+
     def __init__(self, db: Database) -> None:
-        self._db, self._insert = db, db.insert(replies).on_conflict_do_nothing()
+        self._db = db
 
     def find(self, owner: str, hashes: Collection[str]) -> dict[str, str]:
-        return {row.request_hash: row.reply for row in self._db.insist(_FIND, {"owner": owner, "hashes": list(hashes)})}
+        values = {"owner": owner} | {f"hash_{n}": request_hash for n, request_hash in enumerate(hashes)}
+        return {row.request_hash: row.reply for row in self._db.insist(_select(len(hashes)), values)}
 
     def keep(self, owner: str, texts: Mapping[str, str]) -> None:
-        rows = [
-            {"owner": owner, "request_hash": request_hash, "reply": text, "created_at": time.time()}
-            for request_hash, text in texts.items()
-        ]
-        if rows:
-            self._db.insist(self._insert, rows)
+        values: dict[str, object] = {"owner": owner, "now": time.time()}
+        for n, (request_hash, text) in enumerate(texts.items()):
+            values |= {f"hash_{n}": request_hash, f"reply_{n}": text}
+        if texts:
+            self._db.insist(_insert(len(texts)), values)
+
+
+@cache
+def _select(count: int) -> sa.Executable:
+    is_wanted = sa.or_(*(replies.c.request_hash == sa.bindparam(f"hash_{n}") for n in range(count)))
+    return sa.select(replies.c.request_hash, replies.c.reply).where(replies.c.owner == sa.bindparam("owner"), is_wanted)
+
+
+@cache
+def _insert(count: int) -> sa.Executable:
+    """As text, since SQLAlchemy compiles an INSERT of several rows anew every time."""
+    rows = ", ".join(f"(:owner, :hash_{n}, :reply_{n}, :now)" for n in range(count))
+    text = sa.text(f"INSERT INTO replies (owner, request_hash, reply, created_at) VALUES {rows} ON CONFLICT DO NOTHING")
+    return text.bindparams(*(sa.bindparam(f"reply_{n}", type_=Json) for n in range(count)))

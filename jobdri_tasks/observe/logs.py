@@ -1,12 +1,17 @@
 """One JSON object per line on stderr. Callers pass ids, sizes and codes: never a text, and never an exception's."""
 
+import atexit
 import json
 import logging
 import os
 import re
+import select
 import socket
 import sys
+import threading
+import time
 import traceback
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -17,6 +22,8 @@ from typing import Any
 from jobdri_tasks.settings import Settings
 
 WORKER_ID = f"{socket.gethostname()[:80]}:{os.getpid()}"
+_FLUSH_EVERY_S = 0.03
+_LEVELS = {level: logging.getLevelName(level) for level in range(0, 60, 10)}
 _ALWAYS_PRESENT = (
     "timestamp level logger_name event errorCode requestId taskId messageId taskType userId workerId retryCount "
     "queueLatencyMillis logType latencyMs taskProcessingLatencyMs contextFetchLatencyMs candidateFetchLatencyMs "
@@ -28,7 +35,9 @@ _TRUSTED = ("celery.worker.consumer", "kombu", "amqp", "py.warnings", "opentelem
 
 _line: dict[str, Any] = dict.fromkeys(_ALWAYS_PRESENT.split()) | {"logger_name": "jobdri", "workerId": WORKER_ID}
 _bound: ContextVar[dict[str, Any] | None] = ContextVar("log_fields", default=None)
-_encode = json.JSONEncoder(default=str).encode
+_encode = json.JSONEncoder(default=str, check_circular=False).encode
+_queued: deque[tuple[float, int, str, dict[str, Any] | None, dict[str, Any]]] = deque(maxlen=50_000)
+_flushing = threading.Lock()
 _threshold = logging.CRITICAL + 1  # the shell's commands never call `configure`, and stay quiet
 
 
@@ -39,6 +48,8 @@ def configure(settings: Settings) -> None:
     _line.update(logType=settings.app_worker_log_type, service=settings.app_name, env=settings.worker_env)
     logging.basicConfig(handlers=[_LibraryHandler(logging.WARNING)], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
+    threading.Thread(target=_keep_flushing, name="log", daemon=True).start()
+    atexit.register(flush)
     sys.excepthook = lambda _kind, crash, _trace: error("worker.app.crashed", exception=describe(crash))
 
 
@@ -60,13 +71,32 @@ def describe(exception: BaseException) -> str:
 
 
 def _write(level: int, event: str, **fields: Any) -> None:
-    if level < _threshold:
-        return
-    with suppress(Exception):
-        stamp = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        line = {**_line, **(_bound.get() or {}), **fields}
-        line["timestamp"], line["level"], line["event"] = stamp, logging.getLevelName(level), event
-        os.write(2, f"{_encode(line)}\n".encode())  # one write, so that processes do not mix their lines
+    """Only queues the line. A job's thread neither encodes nor waits for whoever reads the log."""
+    if level >= _threshold:
+        _queued.append((time.time(), level, event, _bound.get(), fields))
+
+
+def flush() -> None:
+    """Writes whole lines, and no more at once than a pipe takes whole, so that processes do not mix theirs."""
+    with _flushing, suppress(OSError):
+        chunk = b""
+        for _ in range(len(_queued)):
+            at, level, event, bound, fields = _queued.popleft()
+            stamp = f"{datetime.fromtimestamp(at, UTC).isoformat(timespec='milliseconds')[:-6]}Z"
+            line = {**_line, **(bound or {}), **fields, "timestamp": stamp, "level": _LEVELS[level], "event": event}
+            encoded = f"{_encode(line)}\n".encode()
+            if chunk and len(chunk) + len(encoded) > select.PIPE_BUF:
+                os.write(2, chunk)
+                chunk = b""
+            chunk += encoded
+        if chunk:
+            os.write(2, chunk)
+
+
+def _keep_flushing() -> None:
+    while True:
+        time.sleep(_FLUSH_EVERY_S)
+        flush()
 
 
 debug = partial(_write, logging.DEBUG)
@@ -82,4 +112,4 @@ class _LibraryHandler(logging.Handler):
             fields = {"logger_name": record.name, "message": _SECRETS.sub("***", text[:500]).strip()}
             if record.exc_info and record.exc_info[1]:
                 fields["exception"] = describe(record.exc_info[1])
-            _write(record.levelno, "library.log", **fields)
+            _write(min(record.levelno // 10 * 10, logging.CRITICAL), "library.log", **fields)

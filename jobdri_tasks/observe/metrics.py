@@ -2,7 +2,9 @@
 
 import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from prometheus_client import Counter, Gauge, Histogram, values
 
@@ -25,37 +27,36 @@ def reason(code: Code) -> str:
 
 class Count:
     def __init__(self, name: str, meaning: str, *labels: str) -> None:
-        self._metric = Counter(name, meaning, labels, registry=None)
+        self._series = cache(Counter(name, meaning, labels, registry=None).labels)
 
     def add(self, *labels: str, amount: float = 1) -> None:
         with suppress(Exception):
-            self._metric.labels(*labels).inc(amount)
+            self._series(*labels).inc(amount)
 
 
 class Duration:
     def __init__(self, name: str, meaning: str, *labels: str) -> None:
-        self._metric = Histogram(name, meaning, labels, buckets=_BUCKETS_S, registry=None)
+        self._series = cache(Histogram(name, meaning, labels, buckets=_BUCKETS_S, registry=None).labels)
 
     def observe(self, seconds: float, *labels: str) -> None:
         with suppress(Exception):
-            self._metric.labels(*labels).observe(max(seconds, 0))
+            self._series(*labels).observe(max(seconds, 0))
 
 
 class Level:
     """A gauge over the live processes: their sum, or with `highest` their maximum."""
 
     def __init__(self, name: str, meaning: str, *labels: str, highest: bool = False) -> None:
-        self._metric = Gauge(
-            name, meaning, labels, registry=None, multiprocess_mode="livemax" if highest else "livesum"
-        )
+        mode: Literal["livemax", "livesum"] = "livemax" if highest else "livesum"
+        self._series = cache(Gauge(name, meaning, labels, registry=None, multiprocess_mode=mode).labels)
 
     def set(self, value: float, *labels: str) -> None:
         with suppress(Exception):
-            self._metric.labels(*labels).set(value)
+            self._series(*labels).set(value)
 
     def add(self, amount: float, *labels: str) -> None:
         with suppress(Exception):
-            self._metric.labels(*labels).inc(amount)
+            self._series(*labels).inc(amount)
 
 
 QUEUE_WAIT = Duration("worker_task_queue_wait_duration_seconds", "From submission to intake", "task_type")

@@ -4,8 +4,8 @@ The OpenTelemetry SDK is loaded only when its standard variables ask for an expo
 """
 
 import os
+import random
 import re
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -52,7 +52,7 @@ def valid(traceparent: object) -> str | None:
 
 def current() -> str:
     """The `traceparent` of the open span, or else of a new trace."""
-    return _current.get() or f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01"
+    return _current.get() or f"00-{random.getrandbits(128):032x}-{random.getrandbits(64):016x}-01"
 
 
 def trace_id(traceparent: str) -> str:

@@ -30,10 +30,11 @@ def start(engine: Engine, queues: Collection[str]) -> None:
     Chore("sweeper", _SWEEP_EVERY_S, partial(_sweep, engine, queues))
     if topology.api in queues or topology.delivery in queues:
         Chore("purge", _PURGE_EVERY_S, partial(upkeep.purge, engine.db, settings.retention_days))
-    if topology.delivery in queues:
+    if {topology.delivery, *topology.steps.values()} & set(queues):  # whichever drains longest keeps it up
         spring = engine.entrances[Source.SPRING]
         assert isinstance(spring, SpringEntrance)
         Chore("heartbeat", 1, partial(heartbeat.beat, engine.db, spring, settings.spring_job_deadline_seconds))
+    if topology.delivery in queues:
         Chore("spool", 1, Spool(engine, tasks.dispatch).scan)
     if {topology.api, *topology.steps.values()} & set(queues):
         _prepare_for_model_steps(engine, queues)

@@ -5,7 +5,7 @@ This one turns each of Spring's messages into a task of its own making, and dead
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from celery.exceptions import Ignore, Reject, Retry
@@ -17,6 +17,7 @@ from jobdri_tasks.celery import topology
 from jobdri_tasks.observe import logs, metrics
 from jobdri_tasks.spring.messages import TASK_NAMES, Origin, Unusable
 
+_EVENTS_EVERY_S = 0.2
 _STEP_NAMES = {task.name for task in tasks.TASKS.values()}
 _INTAKE_KINDS = {name: kind for kind, name in topology.intake.items()}
 
@@ -31,21 +32,25 @@ class Request(request.Request):  # type: ignore[misc]
 
 
 class Consumer(consumer.Consumer):  # type: ignore[misc]
-    is_draining = False
+    closed_queues: frozenset[str] = frozenset()  # those that a draining worker takes no more from
 
     def connection_for_write(self, url: str | None = None, heartbeat: float | None = None) -> Any:
         """Only events use it. With confirms, a thread would wait on the socket that the event loop reads."""
         options = {**self.app.conf.broker_transport_options, "confirm_publish": False}
         return self.ensure_connected(self.app.connection_for_write(url, heartbeat=heartbeat, transport_options=options))
 
+    def on_send_event_buffered(self) -> None:
+        """Events go out in batches, on a timer, and not each in a message of its own."""
+
     def create_task_handler(self, *args: Any) -> Callable[[Any], None]:
         """Called on each new connection, just before the consuming starts."""
         handle = super().create_task_handler(*args)
         topology.declare(self.task_consumer.channel)
+        self.timer.call_repeatedly(_EVENTS_EVERY_S, self._flush_events)
 
         def consume() -> None:
             """A prefetch limit applies to the consumers that start after it is set, so each queue gets its own."""
-            queues = [] if self.is_draining else self.task_consumer.queues
+            queues = [queue for queue in self.task_consumer.queues if queue.name not in self.closed_queues]
             for queue in queues:
                 self.task_consumer.qos(prefetch_count=topology.slots[queue.name], apply_global=False)
                 self.task_consumer._basic_consume(queue, consumer_tag=queue.name, no_ack=False, nowait=False)
@@ -64,7 +69,10 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
         return on_message
 
     def _prepare(self, message: Any, queue: str) -> None:
-        """Rewrites only this process's copy, so a rejected or redelivered message is still the one that was sent."""
+        """Rewrites only this process's copy, so a rejected or redelivered message is still the one that was sent.
+
+        A client's `eta` and `expires` are left out: Spring's clocks rule, and an expired message would vanish.
+        """
         headers = message.headers or {}
         if queue not in _INTAKE_KINDS:
             if headers.get("task") not in _STEP_NAMES:
@@ -84,8 +92,8 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
             "argsrepr": repr((job.run_id,)),
             "kwargsrepr": "{}",
             "ignore_result": True,  # the client is answered when the whole job has ended
-            tasks.ORIGIN: origin.packed,
-            **{name: headers.get(name) for name in ("eta", "expires", "root_id", "parent_id") if is_celery},
+            tasks.ORIGIN: origin.pack(),
+            **{name: headers.get(name) for name in ("root_id", "parent_id") if is_celery},
         }
         message.body = json.dumps([[job.run_id], {}, {}])
         message.content_type, message.content_encoding = "application/json", "utf-8"
@@ -105,7 +113,12 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
         logs.error("worker.consumer.failed", errorCode="BROKER_UNAVAILABLE", exception=logs.describe(exc))
         super().on_connection_error_after_connected(exc)
 
-    def stop_taking(self) -> None:
-        """To be called on the event loop. Acknowledgements and heartbeats go on."""
-        if self.task_consumer:
-            self.task_consumer.cancel()
+    def stop_taking(self, queues: Iterable[str]) -> None:
+        """From any thread. Acknowledgements and heartbeats go on."""
+        self.closed_queues |= frozenset(queues)
+
+        def cancel() -> None:
+            for queue in self.closed_queues if self.task_consumer else ():
+                self.task_consumer.cancel_by_queue(queue)
+
+        self.call_soon(cancel)

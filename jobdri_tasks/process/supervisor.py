@@ -6,14 +6,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from jobdri_tasks.broker.sole_use import SoleUse
 from jobdri_tasks.broker.topology import Topology
 from jobdri_tasks.observe import logs, pulse
+from jobdri_tasks.process import tuning
 from jobdri_tasks.settings import Settings, SettingsError
 
+STOP_INTAKE = signal.SIGUSR2  # tells a worker to leave Spring's queues alone, and go on with the rest
 _STUCK_AFTER_S = 20
 _START_UP_S = 60
 _RESTART_EVERY_S = 2
@@ -23,6 +25,7 @@ _RESTART_EVERY_S = 2
 class Child:
     arguments: tuple[str, ...]
     home: Path
+    variables: dict[str, str] = field(default_factory=dict)
     process: subprocess.Popen[bytes] | None = None
     started_at: float = 0
 
@@ -43,7 +46,9 @@ class Child:
             logs.error("worker.child.replaced", role=self.arguments[-1], status=self.process.returncode)
             pulse.file(self.home, self.process.pid).unlink(missing_ok=True)
         env = os.environ | {"PROMETHEUS_MULTIPROC_DIR": str(self.home), pulse.SUPERVISOR_VARIABLE: str(os.getpid())}
-        self.process = subprocess.Popen([sys.executable, "-P", "-m", "jobdri_tasks", *self.arguments], env=env)
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "jobdri_tasks", *self.arguments], env=env | self.variables
+        )
         self.started_at = time.time()
 
     def _is_stuck(self, pid: int) -> bool:
@@ -65,7 +70,10 @@ class Supervisor:
         sole_use = SoleUse(self._settings, topology) if self._settings.is_embedded else None
         with tempfile.TemporaryDirectory(prefix="jobdri-") as folder:
             web = Child(("web",), Path(folder))
-            workers = [Child(("worker", role), Path(folder)) for role in topology.roles]
+            workers = [
+                Child(("worker", role), Path(folder), variables)
+                for role, variables in zip(topology.roles, tuning.cores(len(topology.roles)), strict=True)
+            ]
             try:
                 while not self._stop_requests:
                     web.keep_running()
@@ -76,21 +84,27 @@ class Supervisor:
                             worker.keep_running()
                     time.sleep(0.1)
             finally:
-                self._stop([*workers, web])
+                self._stop([web, *workers])
 
     def _on_signal(self, *_: object) -> None:
         self._stop_requests += 1
 
     def _stop(self, children: list[Child]) -> None:
-        """Lets them drain. A second signal to the supervisor ends the wait."""
-        running = [child.process for child in children if child.process]
-        for process in running:
-            process.terminate()
+        """The last child, which asks the model, drains first, so that the others can still deliver its results."""
         deadline = time.monotonic() + self._settings.worker_drain_seconds + 4
-        while any(child.is_alive for child in children) and time.monotonic() < deadline and self._stop_requests < 2:
-            time.sleep(0.05)
-        for process in running:
-            process.kill()
-            process.wait()
+        *others, last = children
+        for child in others:
+            if child.process and child.arguments[0] == "worker":
+                child.process.send_signal(STOP_INTAKE)
+        for group in ([last], others):
+            running = [child.process for child in group if child.process]
+            for process in running:
+                process.terminate()
+            # A second signal to the supervisor ends the wait.
+            while any(child.is_alive for child in group) and time.monotonic() < deadline and self._stop_requests < 2:
+                time.sleep(0.05)
+            for process in running:
+                process.kill()
+                process.wait()
         for child in children:
             child.process = None

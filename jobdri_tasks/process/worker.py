@@ -2,7 +2,6 @@
 
 import gc
 import os
-import resource
 import signal
 import socket
 import threading
@@ -20,7 +19,8 @@ from jobdri_tasks import runtime
 from jobdri_tasks.background import Chore
 from jobdri_tasks.celery import app, settings, topology
 from jobdri_tasks.observe import logs, metrics, pulse, tracing
-from jobdri_tasks.process import chores
+from jobdri_tasks.process import chores, tuning
+from jobdri_tasks.process.supervisor import STOP_INTAKE
 from jobdri_tasks.settings import SettingsError
 
 _LOOP_IS_STUCK_S = 3
@@ -49,6 +49,8 @@ app.steps["consumer"].add(LoopWatch)
 
 
 class Worker(worker.Worker):  # type: ignore[misc]
+    _is_draining = False
+
     def __init__(self, hostname: str | None = None, queues: list[str] | None = None, **options: Any) -> None:
         queues = queues or topology.consumed
         try:
@@ -65,17 +67,15 @@ class Worker(worker.Worker):  # type: ignore[misc]
         super().__init__(hostname=hostname, queues=queues, **options)
 
     def _start_up(self, queues: list[str]) -> None:
+        tuning.for_many_threads()
         logs.configure(settings)
         tracing.configure(settings)
         for category in (SecurityWarning, CPendingDeprecationWarning):
             warnings.simplefilter("ignore", category)
-        with suppress(ValueError):  # each model call in flight holds a socket
-            hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-            resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard_limit, 65_536), hard_limit))
         self._home = pulse.folder(settings)
         pulse.beat(self._home)
         metrics.share(self._home)
-        engine = runtime.engine()
+        engine = runtime.start(queues)
         Chore("pulse", 1, self._beat)
         chores.start(engine, queues)
         logs.info("worker.app.startup", queues=queues, database="sqlite" if settings.is_embedded else "postgresql")
@@ -94,16 +94,17 @@ class Worker(worker.Worker):  # type: ignore[misc]
     def install_platform_tweaks(self, worker: Any) -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
             signal.signal(number, self._on_signal)
+        signal.signal(STOP_INTAKE, lambda *_: self.consumer.stop_taking(topology.intake.values()))
 
     def _on_signal(self, *_: object) -> None:
-        if not self.consumer.is_draining:
-            self.consumer.is_draining = True
+        if not self._is_draining:
+            self._is_draining = True
             threading.Thread(target=self._drain, name="drain", daemon=True).start()
 
     def _drain(self) -> None:
         """Celery's own shutdown stops the event loop first, and so loses the acknowledgements of what it waits for."""
         deadline = time.monotonic() + settings.worker_drain_seconds
-        self.consumer.call_soon(self.consumer.stop_taking)
+        self.consumer.stop_taking(topology.queues)
         time.sleep(0.2)
         while state.reserved_requests and time.monotonic() < deadline:
             time.sleep(0.05)
@@ -114,4 +115,5 @@ class Worker(worker.Worker):  # type: ignore[misc]
         if not state.reserved_requests:
             self.consumer.call_soon(setattr, state, "should_stop", 0)
             time.sleep(_CLOSING_S)
+        logs.flush()
         os._exit(0)  # a thread cannot be cancelled; the broker hands its message to the next worker

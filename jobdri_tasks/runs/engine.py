@@ -80,7 +80,7 @@ class Engine:
             try:
                 run = self._claim(run_id, step, arrival)
                 return (run and self._attempt(Claim(run, self.leases, is_redelivered))) or self._stand_down(
-                    run_id, step, arrival and arrival()
+                    run_id, step, arrival and arrival(), is_redelivered
                 )
             except Postponed as postponed:
                 return Next(step, None, postponed.delay_s, postponed.why)
@@ -145,12 +145,16 @@ class Engine:
         else:
             self.leases.write(run.id, run.fence, values)
 
-    def _stand_down(self, run_id: str, step: Step, arrived: Run | None) -> Next:
+    def _stand_down(self, run_id: str, step: Step, arrived: Run | None, is_redelivered: bool) -> Next:
         """The step is not this message's to do: the run is gone, finished, further on, taken or not yet due."""
         run = store.get(self.db, run_id)
         if run is None:
             logs.warning("worker.recovery.run_missing", startsOver=arrived is not None)
-            return Next(Step.INTAKE, arrived, 1) if arrived else Next(None)
+            if arrived is None:
+                return Next(None)
+            arrived.work["lostDuring"] = step if is_redelivered else None  # that step's call may still be running
+            self.add(arrived)
+            return Next(Step.INTAKE, arrived)
         with describing(run):
             if run.finished_at and arrived and self.entrances[run.source].is_wanted_again(run, arrived, step):
                 fresh = ("input", "owner", "message_id", "request_id", "max_retries", "traceparent", "trace_id")

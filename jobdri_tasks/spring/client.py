@@ -32,6 +32,7 @@ _EVENTS = {"context": "worker.context.fetch.completed", "result": "worker.result
 _BAD_KEY = "내부 worker 인증에 실패했습니다."
 _SCORE_REFUSED = "SERVER_5031"
 _CONNECT_TIMEOUT_S = 5
+FINALIZE_STARTS_WITHIN_S = 3  # or it is not sent, so that a successor knows when it must be over
 
 
 class Unavailable(Exception):
@@ -55,15 +56,15 @@ class Refused(Exception):
 
 
 class Spring:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, slots: int = 1) -> None:
+        """At most `slots` calls are in flight at once."""
         self._base = f"{settings.spring_api_base_url}/api/internal/worker"
         self._headers = {"X-Internal-Api-Key": settings.app_worker_internal_api_key, "Accept": "application/json"}
-        limit = settings.spring_max_in_flight
-        self._slots = threading.Semaphore(limit)
-        # A first context can take many seconds, so those calls leave some slots to the ones that keep tasks alive.
-        self._context_slots = threading.Semaphore(max(limit - 2, 1))
+        self._slots = threading.Semaphore(slots)
+        # A first context can take many seconds, so those calls leave a slot to the ones that keep tasks alive.
+        self._context_slots = threading.Semaphore(max(slots - 1, 1))
         # A session would read proxies, cookies and hooks anew on every call, which costs as much as the call.
-        self._adapter = HTTPAdapter(pool_maxsize=limit)
+        self._adapter = HTTPAdapter(pool_maxsize=slots)
         self._options: dict[str, Any] = dict(
             requests.Session().merge_environment_settings(self._base, {}, False, None, None)
         )
@@ -86,6 +87,8 @@ class Spring:
             fields: dict[str, Any] = {"method": method, "path": path}
             try:
                 with self._slots:
+                    if endpoint == "finalize" and time.monotonic() - began > FINALIZE_STARTS_WITHIN_S:
+                        raise Unavailable("SPRING_BUSY")
                     began = time.monotonic()
                     response = self._send(method, path, body, request_id)
                 fields["status"] = attributes["http.response.status_code"] = response.status_code

@@ -12,7 +12,7 @@ from jobdri_tasks.runs.entrance import Claim, Over
 from jobdri_tasks.runs.retry import Postponed
 from jobdri_tasks.runs.run import STEPS, Kind, Status, Step
 from jobdri_tasks.settings import Settings
-from jobdri_tasks.spring.client import Refused, Unavailable
+from jobdri_tasks.spring.client import FINALIZE_STARTS_WITHIN_S, Refused, Unavailable
 from jobdri_tasks.spring.task import Task
 
 _NOT_SAVED = "직무 분류의 신뢰도가 낮아 공고를 저장하지 않았습니다. 내용을 확인한 뒤 다시 등록해 주세요."
@@ -86,7 +86,11 @@ class Delivery:
             task.call("complete", payload)
 
     def _await_earlier_finalize(self) -> None:
-        if (left_s := self.claim.run.work.get("finalizingUntil", 0) - time.time()) > 0:
+        run = self.claim.run
+        unknown_until = (
+            run.started_at + self.settings.spring_timeout_seconds if run.work.get("lostDuring") == Step.DELIVER else 0
+        )
+        if (left_s := run.work.get("finalizingUntil", unknown_until) - time.time()) > 0:
             raise Postponed("SPRING_MAY_BE_FINALIZING", min(left_s, 4))
 
     def _finalize(self, payload: dict[str, Any]) -> None:
@@ -95,7 +99,7 @@ class Delivery:
         The fenced note proves that the lease is still ours, and keeps a successor away while the call may be running.
         """
         patience_s, work = self.settings.spring_timeout_seconds, self.claim.run.work
-        self.claim.note(finalizingUntil=time.time() + patience_s)
+        self.claim.note(finalizingUntil=time.time() + FINALIZE_STARTS_WITHIN_S + patience_s)
         try:
             self.task.request("finalize", payload)
         except (Unavailable, Refused) as error:

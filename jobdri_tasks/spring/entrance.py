@@ -21,14 +21,15 @@ from jobdri_tasks.spring.delivery import Delivery, for_spring
 from jobdri_tasks.spring.task import Task
 
 _STATUS_READ_IS_SAFE_S = 15  # reading the status expires a posting that has been PENDING for 30 s
-_STATUS_IS_FRESH_S = 10
+# Spring itself refuses the context of a cancelled analysis, whereas nothing else would stop a cancelled posting.
+_STATUS_IS_FRESH_S = {Kind.ANALYSIS: 10, Kind.POSTING: 1}
 
 
 class SpringEntrance(Entrance):
     keeps_text = False
 
-    def __init__(self, settings: Settings, dead_letters: DeadLetters) -> None:
-        self._settings, self._spring, self._dead_letters = settings, Spring(settings), dead_letters
+    def __init__(self, settings: Settings, spring: Spring, dead_letters: DeadLetters) -> None:
+        self._settings, self._spring, self._dead_letters = settings, spring, dead_letters
 
     def task(self, run: Run) -> Task:
         return Task(self._spring, self._settings, run)
@@ -68,7 +69,7 @@ class SpringEntrance(Entrance):
     def before_spending(self, run: Run) -> None:
         """Stops a cancelled task. Right after intake, the status that intake read will do."""
         is_first = run.step is STEPS[run.kind][1] and run.tries == 1
-        if not is_first or time.time() - run.work.get("liveAt", 0) > _STATUS_IS_FRESH_S:
+        if not is_first or time.time() - run.work.get("liveAt", 0) > _STATUS_IS_FRESH_S[run.kind]:
             self.task(run).require_live()
         if time.time() - run.started_at > self._settings.spring_job_deadline_seconds:
             raise Failure(Code.QUEUE_TIMEOUT)

@@ -7,7 +7,7 @@ import uuid
 import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
@@ -22,6 +22,7 @@ MAX_MESSAGE_BYTES = 1_000_000
 _RUN_IDS = uuid.UUID("5d0c6f0e-6d2b-4d0c-9a57-6a6f62647269")
 _SAFE_ID = re.compile(r"[A-Za-z0-9_:-][A-Za-z0-9._:-]{0,63}")
 _KEPT_HEADER_CHARS = 300
+_NOT_KEPT = ("argsrepr", "kwargsrepr", "compression")  # the body is kept unpacked, and need not be kept twice
 
 
 class Unusable(Exception):
@@ -71,23 +72,25 @@ class Origin:
     body: bytes
     headers: dict[str, Any]
     reply_to: str | None = None  # set by a Celery client, which may be waiting for the result
+    _packed: str = ""
 
     @classmethod
     def received(cls, body: bytes, headers: dict[str, Any], reply_to: str | None = None) -> "Origin":
         kept = {
             name: value
             for name, value in headers.items()
-            if isinstance(value, str | int) and len(str(value)) <= _KEPT_HEADER_CHARS and not name.endswith("repr")
+            if isinstance(value, str | int) and len(str(value)) <= _KEPT_HEADER_CHARS and name not in _NOT_KEPT
         }
         return cls(body, kept, reply_to)
 
-    @classmethod
-    def unpack(cls, packed: str) -> "Origin":
+    @staticmethod
+    @lru_cache(maxsize=128)  # one step looks at it several times
+    def unpack(packed: str) -> "Origin":
         envelope, _, body = zlib.decompress(base64.b64decode(packed)).partition(b"\n")
-        return cls(body, *json.loads(envelope))
+        headers, reply_to = json.loads(envelope)
+        return Origin(body, headers, reply_to, packed)
 
-    @cached_property
-    def packed(self) -> str:
+    def pack(self) -> str:
         envelope = json.dumps([self.headers, self.reply_to]).encode()
         return base64.b64encode(zlib.compress(envelope + b"\n" + self.body, 1)).decode()
 
@@ -129,7 +132,7 @@ class Origin:
             owner=f"user:{message.user_id}",
             max_retries=message.max_retry_count or message.task_type.max_retries(settings),
             retry_count=message.retry_count,
-            input=self.packed,
+            input=self._packed or self.pack(),
             task_id=message.task_id,
             message_id=message.message_id,
             request_id=message.request_id,

@@ -46,9 +46,15 @@ class Spool:
             return False
         known = store.get(self._engine.db, run.id)
         if known and known.finished_at:
-            path.unlink(missing_ok=True)
-            return False
-        if not known and self._engine.add(run):
+            entrance = self._engine.entrances[run.source]
+            if "spooled" in known.work or not entrance.is_wanted_again(known, run, Step.INTAKE):
+                path.unlink(missing_ok=True)
+                return False
+            with self._engine.db.transaction() as connection:
+                is_ours = bool(store.reopen(connection, known, step=run.step, work=run.work, input=run.input))
+        else:
+            is_ours = not known and self._engine.add(run)
+        if is_ours:
             with describing(run):
                 logs.info("worker.recovery.replay_pending")
             self._dispatch(run)
