@@ -27,6 +27,7 @@ _logs = {}
 def start(stack, *arguments, constants=None, **environment):
     """One process that consumes every queue, unless other arguments of `jobdri` are given."""
     command = (sys.executable, "-P", LAUNCHER, *(arguments or ["worker"]))
+    environment["TMPDIR"] = stack.folder  # a killed supervisor cannot remove its temporary folder
     return stack.up(*command, JOBDRI_TEST_CONSTANTS=json.dumps(constants or {}), **QUICK_RETRIES | environment)
 
 

@@ -7,6 +7,7 @@ process once all have halted is, for each job, a kill at its boundary; so one re
 
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -57,6 +58,13 @@ def watch(owner, method, effect_of):
     setattr(owner, method, watched)
 
 
+def commit_of(statement, *_):
+    if statement.is_dml:
+        return f"commit-{statement.table.name}"
+    insert = re.match(r"INSERT INTO (\w+)", getattr(statement, "text", ""))
+    return insert and f"commit-{insert[1]}"
+
+
 def watch_boundaries():
     from celery.worker.request import Request
 
@@ -74,7 +82,7 @@ def watch_boundaries():
         return advance(task, run_id, step)
 
     tasks.StepTask.advance = begin
-    watch(Database, "execute", lambda statement, *_: statement.is_dml and f"commit-{statement.table.name}")
+    watch(Database, "execute", commit_of)
     watch(Spring, "call", lambda _kind, endpoint, *_: f"call-{endpoint}")
     watch(tasks.StepTask, "apply_async", lambda *_: "publish")
     watch(DeadLetters, "publish", lambda *_: "dead-letter")

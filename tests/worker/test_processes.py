@@ -26,7 +26,8 @@ def hold_jobs(stack, each):
 
 
 def test_up_bounds_its_calls_replaces_dead_and_frozen_children_and_drains(stack):
-    supervisor = harness.start(stack, "up", constants=SHORT_LEASES | {"process.supervisor._STUCK_AFTER_S": 6})
+    constants = SHORT_LEASES | {"process.supervisor._STUCK_AFTER_S": 6}
+    supervisor = harness.start(stack, "up", constants=constants, SPRING_MAX_IN_FLIGHT=10)
     stack.wait_until(lambda: len(events(stack, "worker.consumer.started")) == 2, 60)
     stack.spring.fault(delay=0.15)
     crowd = harness.jobs(stack, each=20)
@@ -79,7 +80,7 @@ def test_a_killed_worker_is_succeeded_by_one_on_a_fresh_disk(embedded_stack):
     """A second SQLite worker waits for the first. Here the first dies in model calls and in a slow finalize."""
     stack = embedded_stack
     first = harness.start(stack, "up", SPRING_TIMEOUT_SECONDS=12)
-    second = stack.start("jobdri", "up", folder=stack.new_folder(), PORT=stack.new_port(), SPRING_TIMEOUT_SECONDS=12)
+    second = stack.start("jobdri", "up", folder=stack.new_folder(), **first.environment | {"PORT": stack.new_port()})
     [waiting] = stack.wait_until(lambda: second.events("worker.app.waiting", errorCode="BROKER_IN_USE"), 60, None, 0.2)
     assert "PostgreSQL" in waiting["message"]
     stack.spring.finalize_seconds = 10
@@ -113,7 +114,7 @@ def test_replicas_share_work_and_the_circuit_and_fence_out_one_that_stalls(stack
     held = stack.provider.fault(hold=True, times=2)
     task = harness.analysis(stack)
     stack.publish(task)
-    stack.wait_until(lambda: len(held.calls) == 2)
+    stack.wait_until(lambda: len(held.calls) == 2 and events(stack, "worker.analysis.started", taskId=task.id))
     [stalled] = [replica for replica in replicas if replica.events("worker.analysis.started", taskId=task.id)]
     stalled.signal(signal.SIGSTOP)
     stack.wait_until(lambda: events(stack, "worker.analysis.completed", taskId=task.id), 60)

@@ -99,7 +99,7 @@ def test_a_broker_restart_loses_nothing_and_a_worker_can_stop_during_it(live):
         leaving.signal(signal.SIGTERM)
         live.provider.clear_faults()
         assert leaving.wait(40) == 0
-        assert events(live, "worker.consumer.failed", errorCode="BROKER_UNAVAILABLE")
+        live.wait_until(lambda: events(live, "worker.consumer.failed", errorCode="BROKER_UNAVAILABLE"))
     finally:
         live.rabbitmq.start()
 

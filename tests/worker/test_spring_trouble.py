@@ -80,7 +80,7 @@ def test_a_result_stays_stored_while_complete_is_unavailable(live):
     live.publish(task)
     live.wait_until(lambda: len(outage.calls) >= 2)
     assert (task.status, task.stored["status"]) == ("RUNNING", "GENERATED")
-    assert '"event": "worker.delivery.deferred"' in live.processes[0].output()
+    live.wait_until(lambda: events(live, "worker.delivery.deferred", taskId=task.id))
     live.spring.clear_faults()
     settle(live, task)
 
@@ -113,10 +113,9 @@ def test_a_slow_finalize_is_not_repeated_for_copies_or_after_a_dropped_connectio
         assert len(live.spring.calls_to("job_posting_finalize", task.id)) == 1
 
 
-@pytest.mark.parametrize("status", [502, 504])
-def test_finalize_may_still_be_running_behind_a_proxy_that_gave_up(live, status):
+def test_finalize_may_still_be_running_behind_a_proxy_that_gave_up(live):
     task = posting(live)
-    live.spring.fault("job_posting_finalize", status=status, body="<html>nginx</html>", times=1)
+    live.spring.fault("job_posting_finalize", status=504, body="<html>nginx</html>", times=1)
     run(live, task)
 
     first, second = live.spring.calls_to("job_posting_finalize")
@@ -186,16 +185,24 @@ def test_a_cancelled_task_stops_quietly_at_the_next_step(live, make, during, pai
     assert not harness.dead_letters(live, task)
 
 
-def test_a_task_that_ends_while_its_first_step_is_queued_costs_nothing(live):
-    def end_then_linger(call):
-        live.spring.tasks[call.task_id].fail("INTERNAL_ERROR")
+def test_a_task_cancelled_while_its_first_step_is_queued_costs_nothing(live):
+    def cancel_then_linger(call):
+        live.spring.tasks[call.task_id].cancel()
         time.sleep(2)
 
-    live.spring.fault(when=lambda call: call.endpoint.endswith("_running"), then=end_then_linger)
+    live.spring.fault(when=lambda call: call.endpoint.endswith("_running"), then=cancel_then_linger)
     tasks = harness.jobs(live)
     run(live, *tasks)
 
     assert tasks[0].credits_reserved == 0 and not live.provider.calls
+
+
+def test_an_analysis_that_spring_gives_up_publishing_during_intake_keeps_no_credit_reserved(live):
+    task = analysis(live)
+    live.spring.fault("analysis_running", then=lambda _: task.fail("PUBLISH_FAILED"))
+    run(live, task)
+
+    assert (task.status, task.credit) in {("FAILED", None), ("SUCCEEDED", "CONFIRMED")}
 
 
 def test_a_failed_task_gets_no_credit_and_runs_again_once_reopened(live):

@@ -111,9 +111,12 @@ def test_a_message_for_a_task_that_spring_does_not_know_is_dropped_unpaid(live):
 
 
 def test_properties_that_are_not_text_stop_no_worker(live):
+    before = live.depth(f"{ANALYSIS_QUEUE}.dlq")
     live.publish_raw(ANALYSIS_QUEUE, b"{}", message_id=b"\xff\xfe")
     task = harness.analysis(live)
     live.publish(task)
 
     harness.settle(live, task, timeout=15)
+    with live.broker.channel() as channel:  # the test's own client could not read that letter either
+        assert channel.queue_purge(f"{ANALYSIS_QUEUE}.dlq") == before + 1
     harness.assert_succeeded_once(live, task)
