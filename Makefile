@@ -5,7 +5,7 @@ BENCH_ARGS ?=
 BIN := .venv/bin
 PIP := -m pip install -qq --disable-pip-version-check
 
-.PHONY: help install demo test lint bench servers requirements
+.PHONY: help install exporter demo test lint bench servers requirements
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -13,10 +13,12 @@ help: ## List these targets
 
 install: .venv/.installed-dev ## Install the worker and the development tools in .venv
 
+exporter: .venv-exporter/.installed ## Install the Celery exporter in .venv-exporter
+
 demo: .venv/.installed ## Show a posting and a letter going through the tasks
 	@$(BIN)/jobdri demo
 
-test: install .venv-exporter/.installed servers ## Run the tests on throwaway servers
+test: install exporter servers ## Run the tests on throwaway servers
 	$(BIN)/pytest $(PYTEST_ARGS)
 
 lint: install ## Check style, types and the direction of imports

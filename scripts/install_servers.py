@@ -10,7 +10,12 @@ from tests.support.hosts import docker_client, find_program
 
 # Program: its Debian packages.
 SERVERS = {"rabbitmq-server": ["rabbitmq-server"], "postgres": ["postgresql"], "redis-server": ["redis-server"]}
-TOOLS = {"prometheus": ["prometheus"], "promtool": ["prometheus"], "chromium": ["chromium", "fonts-noto-cjk"]}
+TOOLS = {
+    "prometheus": ["prometheus"],
+    "promtool": ["prometheus"],
+    "docker-compose": ["docker-compose"],
+    "chromium": ["chromium", "fonts-noto-cjk"],
+}
 
 
 def is_missing(program: str) -> bool:

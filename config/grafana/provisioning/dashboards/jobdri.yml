@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: jobdri
+    type: file
+    options: {path: /etc/grafana/dashboards}
