@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any
 
+import click
 from celery import Celery, signals
 
 from jobdri_tasks.broker.topology import Topology, transport
@@ -21,6 +22,14 @@ class App(Celery):  # type: ignore[misc]
     @cached_property
     def Worker(self) -> Any:
         return self.subclass_with_self("jobdri_tasks.process.worker:Worker")
+
+    @cached_property
+    def AsyncResult(self) -> Any:
+        """Without Redis a result goes only to the process that sent the job, so `celery result` would wait for ever."""
+        command = click.get_current_context(silent=True)
+        if command and command.command.name == "result" and not settings.redis_url:
+            SettingsError("`celery result` needs REDIS_URL; without it, use `jobdri runs show TASK_ID`").exit()
+        return self.subclass_with_self("celery.result:AsyncResult")
 
 
 app = App("jobdri", include=["jobdri_tasks.tasks"])

@@ -8,8 +8,8 @@ from jobdri_tasks.celery import settings, topology
 from jobdri_tasks.db.database import Database
 from jobdri_tasks.postings.categories import load_categories
 from jobdri_tasks.postings.values import Category
+from jobdri_tasks.review.entrance import ReviewEntrance
 from jobdri_tasks.runs.engine import Engine
-from jobdri_tasks.runs.entrance import Entrance
 from jobdri_tasks.runs.run import Source
 from jobdri_tasks.settings import Settings, SettingsError
 from jobdri_tasks.spring.client import Spring
@@ -34,7 +34,7 @@ def start(queues: Collection[str]) -> Engine:
     spring = Spring(settings, slots=max(int(settings.spring_max_in_flight * share), 1))
     entrances = {
         Source.SPRING: SpringEntrance(settings, spring, DeadLetters(settings)),
-        Source.HTTP: Entrance(categories(settings)),
+        Source.HTTP: ReviewEntrance(categories(settings)),
     }
     global _worker_engine  # noqa: PLW0603
     _worker_engine = Engine(settings, Database.of(settings), entrances)

@@ -112,6 +112,11 @@ class Settings(BaseModel):
     job_posting_classification_confidence_threshold: Annotated[float, Field(ge=0, le=1)] = 0.65
     categories_file: Path | None = None
 
+    public_url: WebUrl | None = None
+    api_writes_per_second: Positive = 50
+    api_reads_per_second: Positive = 1000
+    outbox_max_attempts: Count = 400
+
     def __repr_args__(self) -> list[tuple[str, Any]]:
         """Several values are secrets, so none is shown."""
         return []

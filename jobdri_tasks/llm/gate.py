@@ -46,8 +46,9 @@ class Gate:
         self._paused_until = 0.0
         # `guess` counts requests, for a provider that refuses calls without stating its limit.
         self._buckets = {"tokens": Bucket(), "requests": Bucket(), "guess": Bucket()}
-        self._guessed_at = 0.0
+        self._slowed_at = 0.0
         self._tokens_per_byte = 0.25
+        self._caution = 1.0  # the provider may count more against its limit than the input, such as the output cap
         self._usual_batch_s = 0.1
         self._line_ends_at = {False: 0.0, True: 0.0}
 
@@ -73,7 +74,7 @@ class Gate:
             return waits_s
 
     def _take(self, size: int, now: float) -> float:
-        tokens = size * self._tokens_per_byte
+        tokens = size * self._tokens_per_byte * self._caution
         return max(bucket.take(tokens if name == "tokens" else 1, now) for name, bucket in self._buckets.items())
 
     def _place_in_line(self, now: float, backlog_s: float, yields: bool) -> float:
@@ -95,16 +96,22 @@ class Gate:
                 return
             if pause_s := retry_after_s(answer.headers):
                 self._paused_until = max(self._paused_until, now + pause_s)
-            if code is _RATE_LIMIT and not self._buckets["tokens"].per_s and now > self._guessed_at + 1:
-                guess, self._guessed_at = self._buckets["guess"], now
-                guess.per_s, guess.depth_s = max(guess.per_s * 0.7, 1) if guess.per_s else 20, 0.5
+            if code is _RATE_LIMIT and now > self._slowed_at + 1:  # a burst of refusals is one lesson
+                self._slow_down(now)
             if code is not _RATE_LIMIT or not pause_s:
                 self.circuit.failures += OPENS_AFTER_FAILURES if code in _ACCOUNT_TROUBLE else 1
                 self.circuit.code = code.name
                 self.circuit.hold(now)
 
+    def _slow_down(self, now: float) -> None:
+        guess, self._slowed_at = self._buckets["guess"], now
+        if self._buckets["tokens"].per_s:
+            self._caution = min(self._caution * 1.25, 4)
+        else:
+            guess.per_s, guess.depth_s = max(guess.per_s * 0.7, 1) if guess.per_s else 20, 0.5
+
     def _worked(self, now: float) -> None:
-        self.worked_at = now
+        self.worked_at, self._caution = now, max(self._caution * 0.995, 1)
         if self.circuit.failures:
             self.circuit = Circuit(changed_at=now)
         guess = self._buckets["guess"]

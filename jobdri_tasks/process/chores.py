@@ -6,6 +6,7 @@ from functools import partial
 
 from jobdri_tasks import tasks
 from jobdri_tasks.background import Chore
+from jobdri_tasks.broker.depth import depth
 from jobdri_tasks.broker.topology import connection
 from jobdri_tasks.celery import topology
 from jobdri_tasks.db import leases, schema
@@ -78,7 +79,7 @@ def _sweep(engine: Engine, queues: Collection[str]) -> None:
         if queue not in queues:
             continue
         with connection(engine.settings) as broker:
-            if broker.default_channel.queue_declare(queue, passive=True).message_count:
+            if depth(broker.default_channel, queue).messages:
                 continue
         for run in upkeep.take_idle(engine.db, kind, source, step):
             with describing(run):

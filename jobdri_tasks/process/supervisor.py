@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,6 +29,8 @@ class Child:
     variables: dict[str, str] = field(default_factory=dict)
     process: subprocess.Popen[bytes] | None = None
     started_at: float = 0
+    _beat_at: float = 0
+    _stuck_at: float = 0
 
     @property
     def is_alive(self) -> bool:
@@ -44,18 +47,22 @@ class Child:
             if self.process.returncode == SettingsError.EXIT_STATUS:
                 raise SystemExit(SettingsError.EXIT_STATUS)
             logs.error("worker.child.replaced", role=self.arguments[-1], status=self.process.returncode)
-            pulse.file(self.home, self.process.pid).unlink(missing_ok=True)
+            with suppress(OSError):
+                pulse.file(self.home, self.process.pid).unlink()
         env = os.environ | {"PROMETHEUS_MULTIPROC_DIR": str(self.home), pulse.SUPERVISOR_VARIABLE: str(os.getpid())}
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "jobdri_tasks", *self.arguments], env=env | self.variables
         )
-        self.started_at = time.time()
+        self.started_at, self._beat_at, self._stuck_at = time.time(), 0, time.monotonic() + _START_UP_S
 
     def _is_stuck(self, pid: int) -> bool:
-        age_s = pulse.ages_s(self.home).get(pulse.process_name(pid))
-        if age_s is None:  # without its folder no child can show a pulse, and none is to blame
-            return time.time() - self.started_at > _START_UP_S and os.access(self.home, os.W_OK)
-        return age_s > _STUCK_AFTER_S
+        try:
+            beat_at = pulse.file(self.home, pid).stat().st_mtime
+        except OSError:  # without a folder to write in, no child can show a pulse, and none is to blame
+            beat_at = self._beat_at if self.home.is_dir() and os.access(self.home, os.W_OK) else time.time()
+        if beat_at != self._beat_at:
+            self._beat_at, self._stuck_at = beat_at, time.monotonic() + _STUCK_AFTER_S
+        return time.monotonic() > self._stuck_at
 
 
 class Supervisor:
@@ -68,7 +75,7 @@ class Supervisor:
             signal.signal(number, self._on_signal)
         topology = Topology(self._settings)
         sole_use = SoleUse(self._settings, topology) if self._settings.is_embedded else None
-        with tempfile.TemporaryDirectory(prefix="jobdri-") as folder:
+        with tempfile.TemporaryDirectory(prefix="jobdri-", ignore_cleanup_errors=True) as folder:
             web = Child(("web",), Path(folder))
             workers = [
                 Child(("worker", role), Path(folder), variables)

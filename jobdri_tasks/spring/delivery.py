@@ -108,6 +108,15 @@ class Delivery:
             raise self.task.meaning(error) from None
 
     def _report(self, code: Code) -> None:
+        run, origin = self.claim.run, self.task.origin
+        is_reported = "deadLettering" in run.work  # and by now the user may have reopened the task
+        if not is_reported:
+            self._fail_task(code)
+        if code is not Code.CANCELLED:
+            self.claim.note(deadLettering=True)
+            self.dead_letters.publish(run, origin.body, origin.headers, unless_there=is_reported)
+
+    def _fail_task(self, code: Code) -> None:
         run, task = self.claim.run, self.task
         body = {
             "errorMessage": code.message,
@@ -123,8 +132,3 @@ class Delivery:
         except Over as over:
             if over.status is not Status.FAILED:  # FAILED may be an earlier try's doing, with its dead letter still due
                 raise
-        if code is Code.CANCELLED:
-            return
-        may_exist = "deadLettering" in run.work
-        self.claim.note(deadLettering=True)
-        self.dead_letters.publish(run, task.origin.body, task.origin.headers, unless_there=may_exist)
