@@ -21,9 +21,11 @@ PLACEHOLDERS = {
 _KIND = r"(?:(?:주민|외국인|여권|전화|휴대 ?폰|휴대 ?전화|계좌|카드) ?(?:등록)? ?(?:번호)?"
 _KIND += r"|연락처|이?메일(?: ?주소)?|e-?mail)"
 _OPEN, _CLOSE = r"[(\[<{（【〈] ?", r" ?[)\]>}）】〉]"
+_HIDDEN = "가려짐|숨김|비공개|마스킹|생략|삭제"
+_HIDDEN_WORD = re.compile(f"가림|{_HIDDEN}")  # far quicker to look for than a whole placeholder
 _PLACEHOLDER = re.compile(
     rf"{_KIND}[ _:-]{{0,2}}[(\[]?가림(?! ?(?:처리|기능|막))"
-    rf"|{_OPEN}(?:{_KIND}[ _:-]{{0,2}}(?:가려짐|숨김|비공개|마스킹|생략|삭제)|가림){_CLOSE}",
+    rf"|{_OPEN}(?:{_KIND}[ _:-]{{0,2}}(?:{_HIDDEN})|가림){_CLOSE}",
     re.IGNORECASE,
 )
 
@@ -37,8 +39,8 @@ _FOLD = (
 _DIGITS = "0-9０-９\U0001d7ce-\U0001d7ff"
 # Seven digits close together: the least that any numbered detail shows.
 _MANY_DIGITS = re.compile(rf"[{_DIGITS}](?:[^{_DIGITS}*가-힣,%]{{0,5}}+[*{_DIGITS}]){{6}}")
-_OTHER_SIGNS = ("@", "＠", "골뱅이", "(at)", "[at]", "공일공", "010,")
-_SIGN = re.compile("|".join([_MANY_DIGITS.pattern, *map(re.escape, _OTHER_SIGNS)]))
+_OTHER_SIGN = re.compile(r"@|＠|골뱅이|\(at\)|\[at\]|공일공|010,")
+_SIGN = re.compile(f"{_MANY_DIGITS.pattern}|{_OTHER_SIGN.pattern}")
 _REACH_CHARS = 80  # of a detail, and of the words that explain it, from its sign
 
 _GAP = r"[-./_~ \n]{0,5}"
@@ -66,9 +68,11 @@ _NAMED_ACCOUNT = re.compile(r"(?:계좌|통장|은행|뱅크)[^\d]{0,12}(\d(?:[-
 _ACCOUNT_DIGITS = range(10, 17)
 _EMAIL = re.compile(
     r"(?<![A-Za-z0-9._%+-])[.+-]*+(?P<address>"
-    r"(?:[A-Za-z0-9._]*+[가-힣]{1,3}(?=@)|[A-Za-z0-9_][A-Za-z0-9._%+-]*+)"
+    r"(?:[A-Za-z0-9._]*+[가-힣]{1,12}+(?:(?<![다요는])[가-힣A-Za-z0-9._-]{1,30}+)?(?=@)"
+    r"|[A-Za-z0-9_][A-Za-z0-9._%+-]*+)"
     r"[ \n]?(?:@|골뱅이|\(at\)|\[at\])[ \n]?"
-    r"(?:(?:[A-Za-z0-9-]{1,63}+(?:\.| ?[(\[]dot[)\]] ?)){1,5}[A-Za-z]{2,24}"
+    r"(?:(?:[A-Za-z0-9-]{1,63}+(?:\.| ?[(\[]dot[)\]] ?)){1,5}(?:xn--[a-z0-9]{1,59}|[A-Za-z]{2,24}+)(?!\.한국)"
+    r"|(?:[가-힣A-Za-z0-9-]{1,63}+\.){1,4}(?:한국|닷컴|닷넷|(?i:com|net|org|kr|io))"
     r"|[A-Za-z0-9-]{1,63}+(?:\.\n|\n[a-z0-9-]{0,63}+\.)(?:com|net|org|edu|io|(?:[a-z]{2}\.)?kr)"
     r"|(?i:naver|gmail|daum|hanmail|kakao|nate|outlook|icloud)(?: ?[.,] ?(?:com|net))?|네이버|지메일))"
 )
@@ -99,7 +103,7 @@ Detail = tuple[int, int, str]  # start, end, label
 def mask(text: str) -> str:
     """The cleaned text with a placeholder for each personal detail. Line breaks stay where they are."""
     text = clean(text)
-    if not (_MANY_DIGITS.search(text) or any(sign in text for sign in _OTHER_SIGNS)):
+    if not (_MANY_DIGITS.search(text) or _OTHER_SIGN.search(text)):
         return text
     parts, done = [], 0
     for start, end, label in sorted(_details(text), key=lambda found: (found[0], -found[1])):
@@ -113,7 +117,8 @@ def mask(text: str) -> str:
 
 def has_placeholder(text: str) -> bool:
     """Whether the text holds a placeholder, even one whose brackets, spacing or wording a model changed."""
-    return _PLACEHOLDER.search(clean(text)) is not None
+    text = clean(text)
+    return bool(_HIDDEN_WORD.search(text) and _PLACEHOLDER.search(text))
 
 
 def _details(text: str) -> Iterator[Detail]:

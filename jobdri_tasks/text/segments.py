@@ -59,7 +59,8 @@ _PLACE = re.compile(
 )
 _CONTINUES = re.compile(rf" *(?:{_QUOTATIVE}|[{_STOPS},;:~)\]])")
 _AUXILIARY = re.compile(
-    r" (?:[하치]더라도|해도|해서|보니|보면|싶|갔다|왔다|만,|[가-힣]{1,3}다 [하했합]|생각[하했해합])"
+    r" (?:[하치]더라도|해도|해서|보니|보면|싶|갔다|왔다|만,|[가-힣]{1,3}다를? (?:[하했합]|반복)|반복[하했해합]"
+    r"|생각[하했해합])"
 )
 _OPENS = re.compile(rf" *{_OPENER}")
 _ATTACHED = re.compile(rf"{_PARTICLE}|[{_STOPS},:(]| +{_QUOTATIVE}")

@@ -138,3 +138,8 @@ def test_cleaning_keeps_the_words():
 
 def test_a_pile_of_accents_is_dropped():
     assert clean("cafe\u0301 가" + "\u0301\u0316" * 500) == "café 가"
+
+
+def test_verbs_that_alternate_stay_in_one_sentence():
+    text = "성공했다 실패했다 반복하며 배웠습니다."
+    assert [part.text for part in segment(text)] == [text]
