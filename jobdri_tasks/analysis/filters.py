@@ -118,16 +118,24 @@ class KeywordRules:
         self._letter = "\n".join(question.answer for question in context.questions).lower()
 
     def keeps(self, keyword: str, source: str) -> bool:
+        return source in self.sources(keyword)
+
+    def sources(self, keyword: str) -> list[str]:
+        """The sources under which the keyword is kept."""
         squeezed = squeeze(keyword)
         if units(_trim(keyword)) > KEYWORD_UNITS or CREDENTIAL.search(squeezed):
-            return False
+            return []
         tokens = _tokens(keyword)
         if not tokens or (len(tokens) == 1 and len(min(tokens)) < 3):
-            return False
-        if 2 * sum(_has_token(self._sources[source], token) for token in tokens) < len(tokens):
-            return False
+            return []
         mentioned = sum(_has_token(self._letter, token) for token in tokens)
-        return 2 * mentioned < len(tokens) and mentioned < 3 and squeezed not in squeeze(self._letter)
+        if 2 * mentioned >= len(tokens) or mentioned >= 3 or squeezed in squeeze(self._letter):
+            return []
+        return [
+            source
+            for source, text in self._sources.items()
+            if 2 * sum(_has_token(text, token) for token in tokens) >= len(tokens)
+        ]
 
 
 def surviving(analysis: Analysis, context: Context) -> Analysis:

@@ -1,25 +1,33 @@
 """Checks the overall reply against the letter, and brings it into line with the verdicts on sentences."""
 
+import re
 from collections import Counter
 
 from jobdri_tasks.analysis import wording
 from jobdri_tasks.analysis.filters import KEYWORD_UNITS, MOST_ITEMS, QUOTE_UNITS, TITLE_UNITS, KeywordRules, squeeze
 from jobdri_tasks.analysis.letter import Letter
 from jobdri_tasks.analysis.references import References
+from jobdri_tasks.analysis.remarks import grounded
 from jobdri_tasks.analysis.replies import OverallReply, Point
-from jobdri_tasks.analysis.values import Analysis, Highlight, MissingKeyword, SentenceAnalysis
+from jobdri_tasks.analysis.values import Analysis, Highlight, KeywordSource, MissingKeyword, SentenceAnalysis
 from jobdri_tasks.text.facts import Source
 from jobdri_tasks.text.segments import segment
 
 _PLAIN_FEEDBACK = "총평을 작성하지 못했습니다. 항목별 점수와 문장별 분석을 참고해 주세요."
+_ACCUSATION = re.compile(
+    r"(?<!의견 )충돌(?![을이] [해조중생있])|모순|상충|불일치|어긋|엇갈"
+    r"|(?:일치하|맞)지 않|서로 [다달]|다르게 [적쓰써서기]"
+)
 
 
 class Overview:
     def __init__(self, letter: Letter, references: References) -> None:
         self._letter, self._references = letter, references
+        self._unconfirmed = False
         self.repaired, self.left_out = Counter[str](), Counter[str]()
 
     def analysis(self, reply: OverallReply, verdicts: list[SentenceAnalysis]) -> Analysis:
+        self._unconfirmed = bool(reply.conflicts) and all(item.status != "fabricated" for item in verdicts)
         # Spring drops a criticised sentence that is also a strength. The verdict stays, since it carries a rewrite.
         criticised = [item for item in verdicts if item.status != "proven"]
         proven = [item for item in verdicts if item.status == "proven"]
@@ -47,18 +55,16 @@ class Overview:
         def add(title: str, sentence: str) -> bool:
             quote = wording.opening(sentence, QUOTE_UNITS)
             key = squeeze(quote)
-            if len(kept) == due or key in kept or key in barred or squeeze(sentence) in barred:
-                return False
-            if self._references.unfit(title) or self._references.unsupported(title):
+            if not title or len(kept) == due or key in kept or key in barred or squeeze(sentence) in barred:
                 return False
             kept[key] = Highlight(title=wording.headline(title, TITLE_UNITS), quote=quote)
             return True
 
         for point in points:
-            line, title = self._letter.lines.get(point.quote), wording.readable(point.title)
+            line, title = self._letter.lines.get(point.quote), self._sound(point.title)
             if line and (line.judged or (kind == "weakness" and not line.place)) and add(title, line.text):
                 newest = next(reversed(kept.values()))
-                self.repaired[kind] += (newest.title, newest.quote) != (title, line.text)
+                self.repaired[kind] += (newest.title, newest.quote) != (point.title, line.text)
         for spare in spares if len(kept) < due else ():
             self.repaired[kind] += add(wording.one_line(spare.reason), spare.sentence)
         self.left_out[kind] += due - len(kept)
@@ -71,27 +77,25 @@ class Overview:
         demanded = Source(context.task, context.requirements)
         for text in map(wording.one_line, offered):
             keyword = wording.opening(wording.without_false_credentials(text), KEYWORD_UNITS)
-            choices = [MissingKeyword(keyword=keyword, source=source) for source in ("qualification", "mainTask")]
-            if text in context.task and text not in context.requirements:
-                choices.reverse()
-            item = next((item for item in choices if rules.keeps(keyword, item.source)), None)
+            sources = rules.sources(keyword)
+            is_duty = "mainTask" in sources and text in context.task and text not in context.requirements
             # Spring asks for half of the words only, which would let `Kubernetes 운영` pass on `운영`.
-            if item and len(kept) < MOST_ITEMS and not self._references.unfit(text) and not demanded.lacks(text):
-                kept.setdefault(squeeze(keyword), item)
+            if sources and len(kept) < MOST_ITEMS and not self._references.unfit(text) and not demanded.lacks(text):
+                source: KeywordSource = "qualification" if "qualification" in sources and not is_duty else "mainTask"
+                kept.setdefault(squeeze(keyword), MissingKeyword(keyword=keyword, source=source))
                 self.repaired["keyword"] += keyword != text
         self.left_out["keyword"] += min(len(offered), MOST_ITEMS) - len(kept)
         return list(kept.values())
 
-    def _feedback(self, offered: str) -> str:
-        def sound(text: str) -> bool:
-            return not self._references.unfit(text) and not self._references.lends_a_fact(text)
+    def _sound(self, offered: str) -> str:
+        """The model's prose, without a charge of contradiction that no verdict bears out."""
+        text = grounded(offered, self._references)
+        if self._unconfirmed and _ACCUSATION.search(text):
+            return " ".join(part.text for part in segment(text) if not _ACCUSATION.search(part.text))
+        return text
 
-        feedback = wording.readable(offered)
-        if sound(feedback):
-            return feedback
-        feedback = " ".join(part.text for part in segment(feedback) if sound(part.text))
-        if sound(feedback):
-            self.repaired["feedback"] += 1
-            return feedback
-        self.left_out["feedback"] += 1
-        return _PLAIN_FEEDBACK
+    def _feedback(self, offered: str) -> str:
+        feedback = self._sound(offered)
+        self.repaired["feedback"] += feedback not in ("", wording.readable(offered))
+        self.left_out["feedback"] += not feedback
+        return feedback or _PLAIN_FEEDBACK

@@ -27,9 +27,10 @@ def analyse(context: Context, model: Model, *, max_prompt_chars: int = 120_000) 
     if prompts.least_chars > max_prompt_chars:
         raise Failure(Code.INPUT_TOO_LARGE)
     references = References(context, max_prompt_chars - prompts.least_chars)
-    sheets = [sheet for answer in letter.answers if (sheet := Sheet(answer, letter.posting, references)).due]
+    sheets = [sheet for answer in letter.answers if (sheet := Sheet(answer, letter, references)).due]
 
-    overall, *replies = model.ask(prompts.overall(references), *(prompts.answer(sheet.answer) for sheet in sheets))
+    each = [prompts.answer(sheet.answer, references.examples) for sheet in sheets]
+    overall, *replies = model.ask(prompts.overall(references), *each)
     for sheet, reply in zip(sheets, replies, strict=True):
         sheet.take(reply)
     unplaced = sum(not _place_conflict(pair, letter, sheets) for pair in overall.conflicts[:MOST_ITEMS])

@@ -56,15 +56,15 @@ class Prompts:
         text = references.examples + self._posting + references.background + self._answers
         return Prompt("analysis-final", OVERALL_INSTRUCTIONS, text, OverallReply, _OVERALL_TOKENS, _TEMPERATURE)
 
-    def answer(self, answer: Answer) -> Prompt[AnswerReply]:
-        """Holds the posting and this answer alone, so that it is the same prompt when another answer is edited."""
-        text = self._posting + _answer(answer, self._first_of_answer, "문항")
+    def answer(self, answer: Answer, examples: str = "") -> Prompt[AnswerReply]:
+        """Holds nothing of the other answers, so that it is the same prompt when one of them is edited."""
+        text = examples + self._posting + _answer(answer, self._first_of_answer, "문항")
         longest = sorted(len(line.shown) for line in answer.lines)[-3:]
         cap = _ANSWER_TOKENS + min(sum(longest), _REWRITE_TOKENS)
         return Prompt("analysis-final", ANSWER_INSTRUCTIONS, text, AnswerReply, cap, _TEMPERATURE)
 
     def repair(self, answer: Answer, requests: list[str], attempt: int) -> Prompt[AnswerReply]:
-        """Names its attempt, since an equal prompt would get the stored reply again."""
+        """Names its attempt, since an equal prompt would get the stored reply again. It has no examples to copy."""
         first = self.answer(answer)
         review = "\n".join([f"<review>\n{attempt}차 재검토입니다.", *(f"- {text}" for text in requests), "</review>\n"])
         return replace(

@@ -15,6 +15,7 @@ def _or(empty: Any) -> BeforeValidator:
 Text = Annotated[str, _or("")]
 Score = Annotated[int, Field(ge=0, le=100)]
 Status = Literal["proven", "mentioned", "fabricated"]
+KeywordSource = Literal["mainTask", "qualification"]
 
 
 class Question(Wire):
@@ -67,7 +68,7 @@ class Highlight(Wire):
 
 class MissingKeyword(Wire):
     keyword: str
-    source: Literal["mainTask", "qualification"]
+    source: KeywordSource
 
 
 class SentenceAnalysis(Wire):

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from jobdri_tasks.analysis import wording
 from jobdri_tasks.analysis.filters import DOUBT, MOST_ITEMS, QUOTE_UNITS, rewrite_fault, squeeze
-from jobdri_tasks.analysis.letter import Answer, Line
+from jobdri_tasks.analysis.letter import Answer, Letter, Line
 from jobdri_tasks.analysis.references import References
+from jobdri_tasks.analysis.remarks import grounded
 from jobdri_tasks.analysis.replies import AnswerReply, Verdict
 from jobdri_tasks.analysis.values import SentenceAnalysis, Status
 from jobdri_tasks.text.facts import Source
@@ -20,7 +21,7 @@ _FAULTS = {
     "advice": "조언이나 편집 설명으로 읽힙니다. 지원자가 제출할 문장을 다른 서술어로 씁니다",
     "tense": "시제가 원문과 다릅니다. 경험과 다짐이 섞인 문장은 '했습니다', '하겠습니다'가 아닌 어미로 씁니다",
     "unfit": "빈칸, 가려진 정보 또는 남의 글이 들어 있습니다. 그 부분 없이 씁니다",
-    "invented": "답변에 없는 수치나 이름이 들어 있습니다. 다음을 빼고 씁니다: ",
+    "invented": "답변에 없거나 답변과 다른 수치, 이름입니다. '이상', '최대'까지 답변대로 쓰거나 뺍니다: ",
 }
 _BLANK_TO_FILL = re.compile(r"[○◯□△_]{2}|[○◯□NnXx](?<![A-Za-z0-9].)[%명건개배년]|\[[^\[\]]{1,30}\]|\((?:수치|숫자|예:)")
 _NAMED_CHARS = 100
@@ -45,15 +46,16 @@ def differ(one: Line, other: Line) -> bool:
 class Sheet:
     """The verdicts on one answer, so far."""
 
-    def __init__(self, answer: Answer, posting: list[Line], references: References) -> None:
+    def __init__(self, answer: Answer, letter: Letter, references: References) -> None:
         self.answer = answer
-        self._lines = dict(enumerate([*posting, *answer.lines], 1))
+        self._lines = dict(enumerate([*letter.posting, *answer.lines], 1))
         self._sentences = {number: line for number, line in self._lines.items() if line.judged}
         self.due = min(MOST_ITEMS, len({line.text for line in self._sentences.values()}))
         self._references = references
-        self._source = Source(answer.question.answer)
+        self._source = Source(answer.question.answer, letter.context.company_name)
         # The model may echo the answer as it saw it, which differs from the original in form or by a placeholder.
-        self._squeezed = squeeze("".join([answer.question.answer, "\0", *(line.shown for line in answer.lines)]))
+        seen = [line.shown for line in answer.lines] if any(line.shown != line.text for line in answer.lines) else []
+        self._squeezed = squeeze("".join([answer.question.answer, "\0", *seen]))
         self._items: dict[str, _Item] = {}
         self._refused: dict[int, str] = {}
         self._suspect: _Item | None = None
@@ -74,9 +76,10 @@ class Sheet:
         number = verdict.sentence if verdict.sentence in self._lines else self._rewritten(verdict.improvement or "")
         if not (line := self._sentences.get(number)):
             return None
-        item = _Item(number, line, verdict.status, wording.readable(verdict.reason))
-        if self._references.unfit(item.reason):
-            return self._refuse(number, "reason이 비었거나 가려진 정보, 남의 글을 담고 있습니다")
+        item = _Item(number, line, verdict.status, grounded(verdict.reason, self._references))
+        if not item.reason:
+            return self._refuse(number, "reason이 비었거나 답변에 없는 수치·인용, 가려진 정보를 담고 있습니다")
+        self.repaired["reason"] += item.reason != verdict.reason and item.reason != wording.readable(verdict.reason)
         if item.status == "proven" and DOUBT.search(squeeze(item.reason)):
             item.reason = wording.without_denied_doubts(item.reason)
             if DOUBT.search(squeeze(item.reason)):
@@ -139,13 +142,17 @@ class Sheet:
         if fault:
             # A model that twice finds nothing safe to write is believed.
             item.fault = None if fault == "empty" and item.fault == _FAULTS["empty"] else _FAULTS[fault]
-        elif self._references.unfit(rewrite) or self._leaves_a_blank(rewrite):
+        elif self._references.unfit(rewrite) or self._leaves_a_blank(rewrite) or self._borrows(rewrite):
             item.fault = _FAULTS["unfit"]
         elif strange := self._source.lacks(rewrite):
             item.fault = _FAULTS["invented"] + shown(", ".join(sorted(strange)))[:_NAMED_CHARS]
         else:
             item.rewrite, item.fault = rewrite, None
             self.repaired["improvement"] += reworded
+
+    def _borrows(self, rewrite: str) -> bool:
+        """Only the first call saw the examples, so in a later reply a likeness is chance."""
+        return not self._replies and self._references.retells_an_example(rewrite)
 
     def _leaves_a_blank(self, rewrite: str) -> bool:
         return any(squeeze(blank) not in self._squeezed for blank in _BLANK_TO_FILL.findall(rewrite))
@@ -189,10 +196,7 @@ class Sheet:
 
     def finish(self) -> list[SentenceAnalysis]:
         """The conflict first, then in the answer's order, which is how Spring places its highlights."""
-        if self._suspect and self._conflict():
-            self.left_out["conflict"] += 1
-        elif self._suspect:  # the second look never came, so the first stands
-            self._put_first(self._suspect)
+        self.left_out["conflict"] += self._suspect is not None  # never confirmed, so the applicant is not accused
         items = sorted(self._items.values(), key=lambda item: (item.status != "fabricated", item.number))
         self.left_out["verdict"] += self.due - len(items)
         self.left_out["improvement"] += sum(item.status != "proven" and not item.rewrite for item in items)
@@ -216,4 +220,4 @@ def _with_evidence(item: _Item) -> str:
     quote = wording.opening(other.text, QUOTE_UNITS)
     if "직접 충돌합니다" in item.reason:
         return f"{item.reason} ({where}: “{quote}”)"
-    return f"{item.reason} 이 문장은 {where}의 “{quote}” 부분과 직접 충돌합니다.".lstrip()
+    return f"{item.reason} 이 문장은 {where}의 “{quote}” 부분과 직접 충돌합니다."

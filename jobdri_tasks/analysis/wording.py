@@ -6,7 +6,9 @@ from jobdri_tasks.analysis.filters import CREDENTIAL, squeeze, units
 from jobdri_tasks.text.clean import clean
 from jobdri_tasks.text.segments import segment
 
-_CITATION = re.compile(r" ?\(\[\d+\](?:, ?\[\d+\])*\)|\[\d+\]번? ?문장|\[\d+\]번?([는가를와로]?)(?=([가-힣])?)")
+_CITATION = re.compile(
+    r" ?\(\[\d+\](?:, ?\[\d+\])*\)|(?:\[\d+\]번?|(?<!\d)\d+번) ?문장|\[\d+\]번?([는가를와로]?)(?=([가-힣])?)"
+)
 _AFTER_CONSONANT = {"는": "은", "가": "이", "를": "을", "와": "과", "로": "으로", "": ""}
 _DENIED_DOUBT = re.compile(
     r"(?:(근거|성과|수치)가|(구체성|보완)이)(?= ?(?:부족|필요)(?:하지[는도]? ?않|치 ?않|함?이? ?없|하다고 보기 어렵))"
@@ -56,7 +58,7 @@ def readable(text: str) -> str:
         return f"해당 문장{_AFTER_CONSONANT[citation[1]]}" if citation[1] or citation[2] else ""
 
     text = one_line(text)
-    return one_line(_CITATION.sub(in_words, text)) if "[" in text else text
+    return one_line(_CITATION.sub(in_words, text)) if "[" in text or "번" in text else text
 
 
 def opening(text: str, most_units: int) -> str:

@@ -72,8 +72,8 @@ def overall(prompt: str) -> dict[str, Any]:
         "jobFit": _score(1 - len(gaps) / len(demands) if demands else 0.5),
         "impact": _score(1.5 * len(evidence) / max(1, len(sentences))),
         "completeness": _score(sum(min(len(answer), 8) for answer in answers) / (9 * len(answers) or 1)),
-        "feedback": f"{LABEL} 문장 {len(sentences)}개 중 {len(evidence)}개에 행동과 결과가 드러나고, "
-        f"공고의 업무와 요건 {len(demands)}개 중 {len(demands) - len(gaps)}개가 답변의 표현과 겹칩니다. {advice}",
+        "feedback": f"{LABEL} 행동과 결과가 드러나는 문장은 {_extent(len(evidence), len(sentences))}. "
+        f"답변의 표현과 겹치는 업무와 요건은 {_extent(len(demands) - len(gaps), len(demands))}. {advice}",
     }
 
 
@@ -137,6 +137,11 @@ def _keywords(demands: Lines, gaps: list[int], written: str) -> list[str]:
     trimmed = dict.fromkeys(re.sub(r" (?:및|또는|\S+[을를이가와과]|\S+에서)$|,$", "", phrase) for phrase in phrases)
     kept = [phrase for phrase in trimmed if len(phrase) <= _KEYWORD_CHARS and rules.keeps(phrase, "mainTask")]
     return kept[:MOST_ITEMS]
+
+
+def _extent(part: int, whole: int) -> str:
+    """In words, since feedback may hold no figure that the letter lacks."""
+    return "대부분입니다" if 3 * part > 2 * whole else "일부입니다" if part else "없습니다"
 
 
 def _score(fraction: float) -> int:

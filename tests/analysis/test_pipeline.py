@@ -80,7 +80,7 @@ def test_a_resubmission_pays_for_the_edited_answer_and_the_overall_call_only():
     paid = len(model.stored)
     after = run(
         model,
-        letter("", "고친 답변입니다.", FIRST, fewShot={"promptBlock": "예시"}, corpusReferences=[{"content": "참고"}]),
+        letter("", "고친 답변입니다.", FIRST, corpusReferences=[{"content": "참고"}]),
     )
     assert len(model.stored) == paid + 2
     assert on(after, BOAST) == on(before, BOAST).model_copy(update={"question_id": 73})
@@ -100,6 +100,12 @@ def test_references_keep_to_their_budgets_by_rank():
 @pytest.mark.parametrize(("size", "shown"), [(20_000, 20_000), (20_001, 0)])
 def test_a_few_shot_block_is_used_whole_or_not_at_all(size, shown):
     assert overall_text(letter(fewShot={"promptBlock": "닭" * size})).count("닭") == shown
+
+
+def test_every_first_call_sees_the_examples_and_no_repair_does():
+    model = Scripted(usual(improvement=None), [usual()])
+    run(model, letter(fewShot={"promptBlock": "닭을 키운 예시"}))
+    assert ["닭을 키운 예시" in prompt.text for prompt in model.stored] == [True, True, False]
 
 
 def test_references_give_way_to_the_letter():

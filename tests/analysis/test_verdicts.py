@@ -6,6 +6,7 @@ from jobdri_tasks.llm.port import Need
 from tests.analysis.letters import (
     BOAST,
     DEED,
+    FEEDBACK,
     FIRST,
     NEED,
     OTHER_PERIOD,
@@ -58,6 +59,17 @@ def test_a_rewrite_may_respell_a_figure_of_its_own_answer_only():
     rewrite = "저는 동료 3명과 30,000,000원을 아낀 사람입니다."
     assert on(run(Scripted(usual(improvement=rewrite))), BOAST).improvement == rewrite
     assert on(run(Scripted(usual(improvement=rewrite)), letter(BOAST, DEED)), BOAST).improvement is None
+
+
+def test_a_rewrite_may_name_the_company():
+    rewrite = "저는 SK에서도 맡은 일을 끝까지 책임지는 사람입니다."
+    assert on(run(Scripted(usual(improvement=rewrite)), letter(companyName="SK물류")), BOAST).improvement == rewrite
+
+
+def test_a_rewrite_that_retells_an_example_is_asked_for_again():
+    context = letter(fewShot={"promptBlock": "답변: 학생회 예산을 맡아 축제 적자를 흑자로 돌려놓았습니다."})
+    model = Scripted(usual(improvement="저는 학생회에서 축제를 흑자로 만든 책임감 있는 사람입니다."), [usual()])
+    assert on(run(model, context), BOAST).improvement == REWRITE
 
 
 def test_a_rewrite_that_stays_wrong_is_left_out_after_two_different_repairs():
@@ -146,8 +158,16 @@ def test_a_second_conflict_in_one_answer_is_kept_as_mentioned():
     assert PERIOD in on(checked, OTHER_PERIOD).reason
 
 
+CHARGE = "두 문항의 인턴 기간이 서로 달라 신뢰를 잃습니다."
+
+
 def across(*repairs, pair=(OTHER_PERIOD, PERIOD)):
-    model = Scripted([*usual(), verdict(OTHER_PERIOD, "proven")], repairs, conflicts=[pair, pair[::-1]])
+    model = Scripted(
+        [*usual(), verdict(OTHER_PERIOD, "proven")],
+        repairs,
+        conflicts=[pair, pair[::-1]],
+        feedback=f"{CHARGE} {FEEDBACK}",
+    )
     return run(model, letter(FIRST, "", OTHER_PERIOD)), model
 
 
@@ -156,6 +176,7 @@ def test_a_conflict_across_answers_is_shown_once_with_a_reason_and_a_rewrite():
     [item] = [item for item in checked.value.question_analyses if item.status == "fabricated"]
     assert (item.question_id, item.improvement) == (73, "창고에서 인턴을 했습니다.")
     assert f"1번 문항의 “{PERIOD}”" in item.reason
+    assert CHARGE in checked.value.feedback
 
 
 def test_a_conflict_that_a_second_look_denies_is_withdrawn():
@@ -164,9 +185,11 @@ def test_a_conflict_that_a_second_look_denies_is_withdrawn():
     assert checked.left_out == {"conflict": 1}
 
 
-def test_a_conflict_stands_when_the_second_look_fails():
-    checked, _ = across()
-    assert on(checked, OTHER_PERIOD).status == "fabricated"
+@pytest.mark.parametrize("repairs", [[], [[]], [[verdict(OTHER_PERIOD, "fabricated", against=999)]] * 2])
+def test_a_conflict_that_no_second_look_confirms_accuses_nobody(repairs):
+    checked, _ = across(*repairs)
+    assert on(checked, OTHER_PERIOD).status == "proven"
+    assert (checked.value.feedback, checked.left_out) == (FEEDBACK, {"conflict": 1})
 
 
 @pytest.mark.parametrize("pair", [(PERIOD, PERIOD), (PERIOD, 999), (1, 2), (PERIOD,), (PERIOD, BOAST, DEED)])
