@@ -26,6 +26,14 @@ _TIME = re.compile(
     re.IGNORECASE,
 )
 _UNTIL = re.compile(r"\s*(?:[~∼～–-]|부터\s*~?|to)\s*")
+_UNTIL_HOUR = re.compile(r" ?[~∼～–-] ?(?=(?:오[전후] ?)?\d\d?(?::\d\d| ?시))")
+_CLOSING = re.compile(r"마감|접수|모집 ?기간|지원|제출|기한|까지|apply|deadline|clos", re.IGNORECASE)
+_OTHER_EVENT = re.compile(
+    r"면접|발표|입사|출근|임용|게시일|[등작][록성]일|공고일|설립"
+    r"|(?:계약|근무|교육) ?(?:기간|시작)|interview|start date|posted",
+    re.IGNORECASE,
+)
+_LABEL_CHARS = 20
 _HIRING_YEAR = re.compile(
     r"(?<!\d)(20\d\d)(?:년도?)? ?(?:[상하]반기|\d분기|신입|공채|공개|정기|수시|채용|제? ?\d+[차회기])"
 )
@@ -59,7 +67,7 @@ def stated_deadline(claimed: str, source: str) -> str:
     hiring_years = {int(year) for year in _HIRING_YEAR.findall(source)}
     settled: list[datetime] = []
     before: date | None = None
-    follows_chosen = False
+    follows_chosen = other_event = False
     for index, stated in enumerate(dates):
         # 1월 4일 ~ 20일 is read twice from one place: first its start, then its end.
         ends_range = index > 0 and bool(
@@ -73,9 +81,11 @@ def stated_deadline(claimed: str, source: str) -> str:
         }:
             year = chosen.year
         before = _day(year, stated)
+        if not ends_range:
+            other_event = _is_other_event(source, dates[index - 1].end if index else 0, stated)
         if ends_range and follows_chosen:  # the model took the day that applications open
             settled.pop()
-        elif (stated.month, stated.day) != (chosen.month, chosen.day):
+        elif other_event or (stated.month, stated.day) != (chosen.month, chosen.day):
             follows_chosen = False
             continue
         follows_chosen = before is not None
@@ -85,6 +95,13 @@ def stated_deadline(claimed: str, source: str) -> str:
         settled, key=lambda each: (each.year != chosen.year, each.time() == _END_OF_DAY, each != chosen), default=None
     )
     return best.isoformat() if best else ""
+
+
+def _is_other_event(source: str, previous_end: int, stated: _Stated) -> bool:
+    """Whether the words before a date on its line give it to an interview, a first day or the like."""
+    label = source[max(previous_end, stated.start - _LABEL_CHARS) : stated.start].rpartition("\n")[2]
+    after = source[stated.end : stated.end + _LABEL_CHARS].partition("\n")[0]
+    return bool(_OTHER_EVENT.search(label)) and not _CLOSING.search(label + after)
 
 
 def _day(year: int | None, stated: _Stated) -> date | None:
@@ -100,6 +117,8 @@ def _dates(source: str) -> Iterator[_Stated]:
             year = 2000 + int(match["year"]) % 100 if match["year"] else None
             clock = _TIME.match(source, match.end())
             assert clock  # every part of the pattern is optional
+            if clock["hour"] and (until := _UNTIL_HOUR.match(source, clock.end())):  # 09:00 ~ 18:00 of one day
+                clock = _TIME.match(source, until.end()) or clock
             yield _Stated(match.start(), clock.end(), year, month, int(match["day"]), _time(clock))
 
 

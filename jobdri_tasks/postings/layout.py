@@ -27,8 +27,8 @@ _HEADING = re.compile(
     re.IGNORECASE,
 )
 _BULLET = re.compile(
-    r"(?:[-–*·ㆍ•●○◦■□▪▫◆◇▶▷►✔✓✅☑\U0001f300-\U0001faff]\ufe0f?(?![*●○□■]|\d+ ?(?:℃|도 ))"
-    r"|[①-⑳]|[ㅇo](?= )|\(?\d\d?[.)](?= \D| \d+[^\d.])) *"
+    r"(?:[-–*·ㆍ•●○◦■□▪▫◆◇◎◈▶▷►▸➢➤→√✔✓✅☑\U0001f300-\U0001faff]\ufe0f?(?![*●○□■]|\d+ ?(?:℃|도 ))"
+    r"|[①-⑳]|[ㅇo](?= )|\(?[가나다라마바사아][.)](?= )|\(?\d\d?[.)](?= \D|[가-힣]| \d+[^\d.])) *"
 )
 _ITEM_DASH = re.compile(r"(?<=[^\d\s.)*] )-|(?<= )-(?= ?[^\d\s*])|(?<=[가-힣A-Za-z])-(?= )")
 _CELL_EDGE = re.compile(r"(?<= )\|(?= )")
@@ -95,7 +95,7 @@ class Layout:
 
     def _mark(self, number: int) -> str:
         bullet = _BULLET.match(self.lines[number - 1].text)
-        return re.sub(r"[\d①-⑳]+", "1", bullet.group().strip()) if bullet else ""
+        return re.sub(r"[\d①-⑳가-아]+", "1", bullet.group().strip()) if bullet else ""
 
     def _gap(self, number: int) -> str:
         return self._text[self.lines[number - 2].end : self.lines[number - 1].start]

@@ -63,7 +63,8 @@ together, and correct spacing. Keep every word, figure and bracket, in order: ne
 _SUMMARISE = f"""\
 Summarise a job posting for a job seeker. {_DATA}
 summary: two polite Korean sentences, at most 120 characters in all: who is hiring for what work, then the main \
-requirement. State only what the posting states. Never present a preference as required. No praise or contacts."""
+requirement, in the posting's own words. Never present a preference as required. \
+No pay, deadline, praise or contacts."""
 
 
 def from_lines(lines: Sequence[Segment]) -> Prompt[LinesReply]:

@@ -13,7 +13,7 @@ from jobdri_tasks.text.prompting import shown
 _ALIKE = {sign: f"[{re.escape(signs)}]" for signs in ("[(〔【", "])〕】", "<‹", ">›", "'‘’", '"“”') for sign in signs}
 _MAX_PHRASE_CHARS = 600
 # All that carries meaning. Spacing, commas, full stops and decoration are layout; inside a figure they are not.
-_MEANING = re.compile(r"\d+(?:[.,:-]\d+)*|[^\W_]|[+#%~/&()<>=≥≤↑↓→±$€£¥₩℃]")
+_MEANING = re.compile(r"\d+(?:[.,:-]\d+)*|(?<!\S)-(?=\d)|[^\W_]|[+#%~/&()<>=≥≤↑↓→±$€£¥₩℃]")
 _PLACEHOLDER = re.compile("|".join(map(re.escape, PLACEHOLDERS.values())))
 
 

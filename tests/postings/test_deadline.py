@@ -35,3 +35,19 @@ def test_the_deadline_is_the_one_that_the_posting_states(source, expected):
 @pytest.mark.parametrize("claimed", ["", "상시", "2027-02-30T00:00:00", "2027-01-20T25:00:00"])
 def test_what_is_no_moment_is_no_deadline(claimed):
     assert stated_deadline(claimed, "2027.02.30, 2027.01.20") == ""
+
+
+@pytest.mark.parametrize(
+    ("source", "deadline"),
+    [
+        ("서류 접수: 2027. 2. 15. ~ 2027. 2. 26.\n면접: 2027. 3. 5.(금)", ""),
+        ("상시 채용\n입사 예정일: 2027.03.05", ""),
+        ("계약 기간: 2027.01.04 ~ 2027.03.05\n채용 시 마감", ""),
+        ("게시일 2027.02.01 마감일 2027.03.05", "2027-03-05T23:59:59"),
+        ("입사 지원서 접수: 2027.03.05", "2027-03-05T23:59:59"),
+        ("면접을 원하시면 2027.03.05까지 보내 주세요", "2027-03-05T23:59:59"),
+        ("방문 접수 2027.03.05(금) 09:00 ~ 18:00", "2027-03-05T18:00:00"),
+    ],
+)
+def test_only_the_moment_that_applications_close_is_a_deadline(source, deadline):
+    assert stated_deadline("2027-03-05", source) == deadline

@@ -164,3 +164,10 @@ def test_text_with_images_loses_no_item_and_keeps_no_placeholder():
 )
 def test_a_list_with_no_visible_end_is_left_to_the_model(body):
     assert extracted(f"한빛페이 결제 서버 개발자\n{body}").requirements == "RDBMS 설계 경험"
+
+
+@pytest.mark.parametrize("marks", [("가. ", "나. "), ("1.", "2."), ("➢ ", "➢ "), ("◎ ", "◎ ")])
+def test_a_skipped_item_is_put_back_whatever_marks_its_list(marks):
+    text = "한빛페이 결제 서버 개발자\n자격 요건\n{}정산 업무 경험\n{}야간 근무 가능".format(*marks)
+    posting = extracted(text, task=[], requirements=["정산 업무 경험"], preferred_qualifications=[])
+    assert posting.requirements == "정산 업무 경험\n야간 근무 가능"

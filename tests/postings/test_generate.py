@@ -63,6 +63,18 @@ def test_a_section_that_loses_or_gains_anything_stays_as_extracted(old, new):
         "연봉은 업계 최고입니다.",
         "2월 3일까지 받습니다.",
         "Rust를 씁니다.",
+        "업계 최고 수준의 처우를 약속합니다.",
+        "이달 말까지 받습니다.",
+        "경력이 없어도 됩니다.",
+        "중국어 회화가 필수입니다.",
+        "해외 출장이 가능한 분을 찾습니다.",
+        "Kafka 운영 경험이 필요합니다.",
+        "카프카를 다룰 줄 알아야 합니다.",
+        "경력 3년 이하를 찾습니다.",
+        "RDBMS 설계 경험은 우대 사항입니다.",
+        "Kafka 필수, Java 우대입니다.",
+        "여성만 지원 가능합니다.",
+        "숙소와 식사를 제공합니다.",
         "석사만 뽑습니다.",
         "(이메일 가림)로 내세요.",
         " ",
@@ -71,6 +83,26 @@ def test_a_section_that_loses_or_gains_anything_stays_as_extracted(old, new):
 def test_a_summary_that_invents_is_replaced(summary):
     checked = generated(writer(summary=summary))
     assert (checked.value.summary, checked.repaired) == (STOCK_SUMMARY, {"posting_summary": 1})
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "RDBMS 설계 경험이 필수이며, Kafka 운영 경험은 우대합니다.",
+        "한빛페이에서 결제 API 개발과 정산 배치 운영을 맡을 분을 찾습니다.",
+        "Java나 Kotlin으로 3년 이상 개발한 경력과 RDBMS 설계 역량을 갖춰야 합니다.",
+        "주요 자격 요건은 Java 또는 Kotlin 경력 3년 이상입니다.",
+        "한빛페이는 결제 API를 만들고 유지보수할 개발자를 채용합니다.",
+    ],
+)
+def test_an_honest_summary_is_kept(summary):
+    checked = generated(writer(summary=summary))
+    assert (checked.value.summary, checked.repaired) == (summary, {})
+
+
+def test_a_summary_loses_only_the_sentence_that_invents():
+    checked = generated(writer(summary=f"{SUMMARY} 복지가 좋습니다."))
+    assert (checked.value.summary, checked.repaired) == (SUMMARY, {"posting_summary": 1})
 
 
 def test_unusable_replies_fall_back_to_the_extracted_fields():
@@ -140,3 +172,8 @@ def test_whatever_the_model_says_the_result_is_one_that_spring_saves(data, with_
     body = json.dumps([posting.wire(), saved.wire()], ensure_ascii=False, allow_nan=False)
     assert b"\\u0000" not in body.encode()
     assert not has_placeholder(body)
+
+
+def test_a_minus_sign_is_not_layout():
+    posting = extracted().model_copy(update={"task": "창고를 -20도로 유지합니다"})
+    assert generated(writer("-20", "20"), posting).value.task == posting.task
