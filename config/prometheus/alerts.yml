@@ -108,7 +108,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: An event of the HTTP API has used up its attempts.
-          action: Find `outbox.event.failed` in the log, remove the cause, and retry the event through the API.
+          action: Find `outbox.event.failed` in the log, remove the cause, and POST to /api/v1/events/ID/replay.
 
       - alert: JobdriMonitorDown
         expr: up{job=~"flower|celery-exporter"} == 0
