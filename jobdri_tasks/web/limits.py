@@ -1,0 +1,94 @@
+"""The limits on a request's size, nesting and rate."""
+
+import asyncio
+import json
+import math
+import re
+import threading
+import time
+from typing import Any, NoReturn
+
+from starlette.requests import ClientDisconnect, Request
+
+from jobdri_tasks.review.refusals import Refusal
+from jobdri_tasks.text.clean import UNSTORABLE
+
+MAX_BODY_BYTES = 1_048_576
+MAX_DEPTH = 16
+MAX_VALUES = 10_000
+BURST_S = 10  # a rate limit lets this many seconds' worth of requests come at once
+_BODY_TIMEOUT_S = 30
+_FORGET_ABOVE = 10_000  # names that a rate limit remembers
+_UNSTORABLE = re.compile(f"[{UNSTORABLE}]")
+
+
+class RateLimit:
+    """A token bucket for each name, in this process."""
+
+    def __init__(self, per_s: float) -> None:
+        self._per_s, self._lock = per_s, threading.Lock()
+        self._full_at: dict[str, float] = {}
+
+    def take(self, name: str) -> None:
+        with self._lock:
+            now = time.monotonic()
+            debt_s = max(self._full_at.get(name, now) - now, 0)
+            if debt_s >= BURST_S:
+                detail = f"The limit is {self._per_s:g} such requests a second."
+                raise Refusal(429, "RATE_LIMITED", detail, retryAfter=math.floor(debt_s - BURST_S) + 1)
+            if len(self._full_at) > _FORGET_ABOVE:
+                self._full_at = {other: at for other, at in self._full_at.items() if at > now}
+            self._full_at[name] = now + debt_s + 1 / self._per_s
+
+
+async def read_body(request: Request) -> bytes:
+    too_large = Refusal(413, "PAYLOAD_TOO_LARGE", f"A body may have at most {MAX_BODY_BYTES:,} bytes.")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_BODY_TIMEOUT_S):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    raise too_large
+    except (TimeoutError, ClientDisconnect):
+        raise Refusal(408, "REQUEST_TIMEOUT", f"The body did not arrive within {_BODY_TIMEOUT_S} s.") from None
+    return bytes(body)
+
+
+def storable(text: str) -> str:
+    """Without NUL and lone surrogates, which stand for nothing that a person typed."""
+    return _UNSTORABLE.sub("", text)
+
+
+def checked_json(body: bytes) -> bytes:
+    """The same JSON, if it is within the limits, with every string storable. An empty body is `{}`."""
+    too_complex = Refusal(400, "JSON_TOO_COMPLEX", f"JSON may nest {MAX_DEPTH} deep and hold {MAX_VALUES:,} values.")
+    count = 0
+
+    def checked(value: Any, depth: int) -> Any:
+        nonlocal count
+        count += 1
+        if depth > MAX_DEPTH or count > MAX_VALUES:
+            raise too_complex
+        if isinstance(value, dict):
+            return {storable(name): checked(item, depth + 1) for name, item in value.items()}
+        if isinstance(value, list):
+            return [checked(item, depth + 1) for item in value]
+        return storable(value) if isinstance(value, str) else value
+
+    try:
+        return json.dumps(checked(json.loads(body or b"{}"), 0), allow_nan=False).encode()
+    except RecursionError:
+        raise too_complex from None
+    except json.JSONDecodeError as error:
+        _malformed(f"{error.msg}, at line {error.lineno}, column {error.colno}")
+    except UnicodeDecodeError:
+        _malformed("it is not UTF-8")
+    except ValueError:
+        _malformed("a number is out of range")
+
+
+def _malformed(why: str) -> NoReturn:
+    raise Refusal(400, "MALFORMED_JSON", f"The body is not valid JSON: {why}.") from None
