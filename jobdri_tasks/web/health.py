@@ -1,13 +1,13 @@
 """Watches what the worker depends on, in the background, so that `/health` and `/metrics` answer at once."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from amqp.exceptions import NotFound
-
 from jobdri_tasks.background import Chore
+from jobdri_tasks.broker.depth import Depth, depth
 from jobdri_tasks.broker.topology import Topology, connection
 from jobdri_tasks.db import schema
 from jobdri_tasks.db.database import Database
@@ -17,6 +17,7 @@ from jobdri_tasks.settings import Settings
 
 _CHECK_EVERY_S = 1
 _NO_ANSWER_AFTER_S = 6
+_PULSE_IS_FRESH_S = 4
 
 
 class Watch:
@@ -25,7 +26,7 @@ class Watch:
         self._broker: Any = None
         self._is_migrated = False
         self._checked = {"broker": (0.0, "not reached yet"), "database": (0.0, "not reached yet")}
-        self.queues: dict[str, tuple[int, int]] = {}  # ready messages and consumers
+        self.queues: dict[str, Depth] = {}
         self.undelivered = 0
         Chore("watch-broker", _CHECK_EVERY_S, partial(self._check, "broker", self._ask_broker))
         Chore("watch-database", _CHECK_EVERY_S, partial(self._check, "database", self._ask_database))
@@ -38,12 +39,14 @@ class Watch:
             for part, (at, problem) in self._checked.items()
             if problem or now - at > _NO_ANSWER_AFTER_S
         }
-        if "broker" not in found and (idle := [name for name in self.topology.consumed if not self.queues[name][1]]):
+        consumed = () if "broker" in found else self.topology.consumed
+        if idle := [name for name in consumed if not self.queues[name].consumers]:
             found["consumers"] = f"no consumer on {', '.join(idle)}"
         elif pulse.is_supervised():  # a replica's consumers say nothing of this one's
             ages_s = pulse.ages_s(pulse.folder(self._settings))
             alive = sum(age_s < pulse.SILENT_AFTER_S for name, age_s in ages_s.items() if name != pulse.process_name())
-            if alive < len(self.topology.roles):
+            can_tell = ages_s.get(pulse.process_name(), math.inf) < _PULSE_IS_FRESH_S  # not in an unwritable folder
+            if can_tell and alive < len(self.topology.roles):
                 found["consumers"] = f"{alive} of {len(self.topology.roles)} worker processes are making progress"
         return found
 
@@ -59,9 +62,8 @@ class Watch:
         broker, self._broker = self._broker or connection(self._settings), None
         try:
             names = [*self.topology.consumed, *self.topology.waiting, *self.topology.dead_letters.values()]
-            self.queues = {name: _counts(broker, name) for name in names}
+            self.queues = {name: depth(broker.default_channel, name) for name in names}
         except Exception:
-            self.queues = dict.fromkeys(self.queues, (0, 0))
             broker.collect()
             raise
         self._broker = broker
@@ -72,11 +74,3 @@ class Watch:
             self._is_migrated = True
         spooled = sum(1 for _ in self._settings.app_worker_recovery_spool_dir.glob("*.json"))
         self.undelivered = max(upkeep.count_undelivered(self._db), spooled)
-
-
-def _counts(broker: Any, queue: str) -> tuple[int, int]:
-    try:
-        found = broker.default_channel.queue_declare(queue, passive=True)
-    except NotFound:
-        return 0, 0
-    return found.message_count, found.consumer_count
