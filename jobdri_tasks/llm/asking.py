@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from jobdri_tasks.failures import Code, Failure, Retry
 from jobdri_tasks.llm.accounting import Accounts
-from jobdri_tasks.llm.gate import Gate, HeldBack
+from jobdri_tasks.llm.gate import Gate, HeldBack, Size
 from jobdri_tasks.llm.port import Need, Prompt
 from jobdri_tasks.llm.protocol import Answer, read_reply, request_body
 from jobdri_tasks.llm.replies import Replies
@@ -28,9 +28,8 @@ class _Call:
     failure: Failure | None = None
 
     @property
-    def size(self) -> int:
-        """For pacing. An image's bytes say nothing of its tokens."""
-        return 0 if self.prompt.image_urls else len(self.body)
+    def size(self) -> Size:
+        return Size(0 if self.prompt.image_urls else len(self.body), self.prompt.max_output_tokens)
 
 
 @dataclass(kw_only=True)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from jobdri_tasks.failures import Code, Failure, Retry
 from jobdri_tasks.llm.limits import Bucket, retry_after_s
@@ -20,6 +20,13 @@ _RATE_LIMIT = Code.AI_RUNTIME_TEMPORARY_RATE_LIMIT
 
 class HeldBack(Failure):
     """No call was made, so no attempt is spent."""
+
+
+class Size(NamedTuple):
+    """Of a request. One with an image has no `text_bytes`, since its length says nothing of its tokens."""
+
+    text_bytes: int
+    output_cap: int
 
 
 @dataclass
@@ -48,12 +55,13 @@ class Gate:
         self._buckets = {"tokens": Bucket(), "requests": Bucket(), "guess": Bucket()}
         self._slowed_at = 0.0
         self._tokens_per_byte = 0.25
-        self._caution = 1.0  # the provider may count more against its limit than the input, such as the output cap
+        # How much of a call's output cap the provider counts against its limit, besides the input.
+        self._cap_weight = 1.0
         self._usual_batch_s = 0.1
         self._line_ends_at = {False: 0.0, True: 0.0}
 
-    def admit(self, sizes: Sequence[int], *, yields: bool = False) -> list[float]:
-        """How long each request of these sizes in bytes must wait. Behind an open circuit only the first may go.
+    def admit(self, sizes: Sequence[Size], *, yields: bool = False) -> list[float]:
+        """How long each request must wait. Behind an open circuit only the first may go.
 
         Raises `HeldBack` when none may. A caller that `yields` goes only when nobody is waiting.
         """
@@ -70,11 +78,12 @@ class Gate:
                 sizes = sizes[:1]
             waits_s = [max(pause_s, self._take(size, now)) for size in sizes]
             if waits_s and backlog_s:
+                self._cap_weight *= 0.99  # until a refusal says otherwise, the pace may be too careful
                 self._usual_batch_s += (waits_s[-1] - backlog_s - self._usual_batch_s) / 8
             return waits_s
 
-    def _take(self, size: int, now: float) -> float:
-        tokens = size * self._tokens_per_byte * self._caution
+    def _take(self, size: Size, now: float) -> float:
+        tokens = size.text_bytes * self._tokens_per_byte + size.output_cap * self._cap_weight
         return max(bucket.take(tokens if name == "tokens" else 1, now) for name, bucket in self._buckets.items())
 
     def _place_in_line(self, now: float, backlog_s: float, yields: bool) -> float:
@@ -83,16 +92,17 @@ class Gate:
         self._line_ends_at[yields] = max(self._line_ends_at[yields] + 0.7 * self._usual_batch_s, soonest)
         return self._line_ends_at[yields] - now
 
-    def learn(self, answer: Answer, size: int) -> None:
-        """Takes in the answer to a request of that size; 0 for one whose size says nothing of its tokens."""
+    def learn(self, answer: Answer, size: Size) -> None:
         with self._lock:
             now, code = self._clock(), answer.failure
-            for unit in ("tokens", "requests"):
-                self._buckets[unit].learn(answer.headers, unit, answer.sent_at)
+            self._buckets["requests"].learn(answer.headers, "requests", answer.sent_at)
+            drawn = self._buckets["tokens"].learn(answer.headers, "tokens", answer.sent_at)
             if code is None or not (code.retry is Retry.OUTAGE or code in _ACCOUNT_TROUBLE):
                 self._worked(now)
-                if size and answer.input_tokens:
-                    self._tokens_per_byte += (answer.input_tokens / size - self._tokens_per_byte) / 8
+                if size.text_bytes and answer.input_tokens:
+                    self._tokens_per_byte += (answer.input_tokens / size.text_bytes - self._tokens_per_byte) / 8
+                    # This call cannot have cost more than is missing from the bucket.
+                    self._cap_weight = min(self._cap_weight, max(drawn - answer.input_tokens, 0) / size.output_cap)
                 return
             if pause_s := retry_after_s(answer.headers):
                 self._paused_until = max(self._paused_until, now + pause_s)
@@ -106,12 +116,12 @@ class Gate:
     def _slow_down(self, now: float) -> None:
         guess, self._slowed_at = self._buckets["guess"], now
         if self._buckets["tokens"].per_s:
-            self._caution = min(self._caution * 1.25, 4)
+            self._cap_weight = min(self._cap_weight + 0.15, 3)
         else:
             guess.per_s, guess.depth_s = max(guess.per_s * 0.7, 1) if guess.per_s else 20, 0.5
 
     def _worked(self, now: float) -> None:
-        self.worked_at, self._caution = now, max(self._caution * 0.995, 1)
+        self.worked_at = now
         if self.circuit.failures:
             self.circuit = Circuit(changed_at=now)
         guess = self._buckets["guess"]

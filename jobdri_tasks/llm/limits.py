@@ -1,5 +1,6 @@
 """What the provider's headers say of its rate limits, kept as buckets that refill at a steady rate."""
 
+import math
 import re
 import time
 from collections.abc import Mapping
@@ -31,8 +32,11 @@ class Bucket:
             self.unshared_s += cost_s
         return self.wait_s(now)
 
-    def learn(self, headers: Mapping[str, str], unit: str, sent_at: float) -> None:
-        """Follows the `x-ratelimit-*` headers for `tokens` or `requests`, which count other clients' calls too."""
+    def learn(self, headers: Mapping[str, str], unit: str, sent_at: float) -> float:
+        """Follows the `x-ratelimit-*` headers for `tokens` or `requests`, which count other clients' calls too.
+
+        Returns how much they say is missing from the bucket: infinity if they say nothing.
+        """
         limit, remaining = (headers.get(f"x-ratelimit-{name}-{unit}", "") for name in ("limit", "remaining"))
         if limit.isdecimal() and remaining.isdecimal() and int(limit):
             parts = _DURATION.findall(headers.get(f"x-ratelimit-reset-{unit}", ""))
@@ -40,6 +44,8 @@ class Bucket:
             self.per_s = int(limit) / _WINDOW_S
             self.depth_s = min(int(remaining) / self.per_s + refill_s, _WINDOW_S)
             self.full_at = max(self.full_at, sent_at + refill_s)
+            return refill_s * self.per_s
+        return math.inf
 
 
 def retry_after_s(headers: Mapping[str, str]) -> float:

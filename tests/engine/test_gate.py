@@ -5,13 +5,14 @@ from email.utils import formatdate
 import pytest
 
 from jobdri_tasks.failures import Code
-from jobdri_tasks.llm.gate import Gate, HeldBack
+from jobdri_tasks.llm.gate import Gate, HeldBack, Size
 from jobdri_tasks.llm.limits import retry_after_s
 from jobdri_tasks.llm.protocol import Answer
 from jobdri_tasks.llm.sharing import Sharing
 from jobdri_tasks.settings import Settings
 
 DOWN, LIMITED = Code.AI_RUNTIME_TEMPORARY_SERVER, Code.AI_RUNTIME_TEMPORARY_RATE_LIMIT
+CALL = Size(text_bytes=10_000, output_cap=1500)
 
 
 class Clock:
@@ -29,7 +30,7 @@ def clock():
 def fail(gate, code, times=1, **headers):
     for _ in range(times):
         gate.learn(
-            Answer(failure=code, headers={name.replace("_", "-"): value for name, value in headers.items()}), 100
+            Answer(failure=code, headers={name.replace("_", "-"): value for name, value in headers.items()}), CALL
         )
 
 
@@ -44,22 +45,22 @@ def limit_headers(per_s, left, depth):
 def test_the_circuit_opens_lets_one_call_probe_and_closes(clock):
     gate = Gate(clock)
     fail(gate, DOWN, times=4)
-    assert gate.admit([1, 1]) == [0, 0]
+    assert gate.admit([CALL, CALL]) == [0, 0]
     fail(gate, DOWN)
     with pytest.raises(HeldBack, match=DOWN.name):
-        gate.admit([1])
+        gate.admit([CALL])
     clock.now += 2
-    assert gate.admit([1, 1, 1]) == [0]
+    assert gate.admit([CALL, CALL, CALL]) == [0]
     with pytest.raises(HeldBack):
-        gate.admit([1])
-    gate.learn(Answer("{}"), 100)
-    assert gate.admit([1, 1]) == [0, 0]
+        gate.admit([CALL])
+    gate.learn(Answer("{}"), CALL)
+    assert gate.admit([CALL, CALL]) == [0, 0]
 
 
 def test_one_jobs_bad_replies_do_not_open_the_circuit(clock):
     gate = Gate(clock)
     fail(gate, Code.AI_RESPONSE_PARSE_REFUSAL, times=20)
-    assert gate.admit([1]) == [0]
+    assert gate.admit([CALL]) == [0]
 
 
 def test_an_empty_account_is_tried_again_only_now_and_then(clock):
@@ -67,19 +68,19 @@ def test_an_empty_account_is_tried_again_only_now_and_then(clock):
     fail(gate, Code.AI_RUNTIME_AUTH_QUOTA)
     clock.now += 14
     with pytest.raises(HeldBack, match="AUTH_QUOTA"):
-        gate.admit([1])
+        gate.admit([CALL])
 
 
 def test_a_short_pause_is_spent_on_the_call_and_a_long_one_in_the_broker(clock):
     gate = Gate(clock)
     fail(gate, LIMITED, retry_after="10")
     with pytest.raises(HeldBack) as held:
-        gate.admit([1])
+        gate.admit([CALL])
     assert 8 <= held.value.retry_after_s <= 10
     clock.now += 9
-    assert gate.admit([1]) == [1]
+    assert gate.admit([CALL]) == [1]
     with pytest.raises(HeldBack):
-        gate.admit([1], yields=True)
+        gate.admit([CALL], yields=True)
 
 
 @pytest.mark.parametrize(
@@ -110,13 +111,13 @@ def test_a_burst_is_paced_to_the_limit_with_few_refusals(clock, states_limit, hi
         left, clock.now = min(depth, left + (at - clock.now) * per_s), at
         if event == "ask":
             try:
-                heapq.heappush(events, (at + gate.admit([10_000])[0], "send"))
+                heapq.heappush(events, (at + gate.admit([CALL])[0], "send"))
             except HeldBack as held:
                 heapq.heappush(events, (at + held.retry_after_s, "ask"))
         elif left >= cost:
             left -= cost
             headers = limit_headers(per_s, left, depth) if states_limit else {}
-            gate.learn(Answer("{}", headers=headers, sent_at=at, input_tokens=2500), 10_000)
+            gate.learn(Answer("{}", headers=headers, sent_at=at, input_tokens=2500), CALL)
         else:
             refusals += 1
             fail(gate, LIMITED, retry_after_ms=str((cost - left) / per_s * 1000))
@@ -140,9 +141,9 @@ def test_processes_share_the_circuit_and_the_limit_through_redis(redis_url, cloc
     exchange()
     assert theirs.circuit.is_open and not other_account.circuit.is_open
     clock.now += 3
-    theirs.learn(Answer("{}", headers=limit_headers(1000, 0, 1000), sent_at=clock.now), 0)
+    theirs.learn(Answer("{}", headers=limit_headers(1000, 0, 1000), sent_at=clock.now), CALL)
     exchange()
     assert not ours.circuit.is_open
-    assert ours.admit([2000]) == theirs.admit([2000]) == [0.5]
+    assert ours.admit([Size(2000, 0)]) == theirs.admit([Size(2000, 0)]) == [0.5]
     exchange()
-    assert ours.admit([2000]) == [1.5]
+    assert ours.admit([Size(2000, 0)]) == [1.5]
