@@ -38,7 +38,7 @@ class Deployment:
         settings = stack.environment | {
             "FLOWER_PORT": self.ports["flower"],
             "FLOWER_BASIC_AUTH": ":".join(LOGIN),
-            "FLOWER_MAX_TASKS": 500,
+            "FLOWER_BROKER_API": f"http://127.0.0.1:{stack.new_port()}/api/",  # or it tries this machine's port 15672
             "CE_PORT": self.ports["exporter"],
         }
         (stack.folder / ".env").write_text("".join(f"{name}='{value}'\n" for name, value in settings.items()))
