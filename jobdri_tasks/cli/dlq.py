@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from jobdri_tasks.cli import display
-from jobdri_tasks.cli.operating import cell, json_option, one_line_trouble, table, with_progress
+from jobdri_tasks.cli.operating import cell, json_option, one_line_trouble, show_rows, with_progress
 from jobdri_tasks.operations import letters
 from jobdri_tasks.settings import load
 
@@ -25,12 +25,7 @@ def list_letters(as_json: bool) -> None:
     """List both dead-letter queues, oldest first, and leave them as they are."""
     with one_line_trouble():
         rows = list(with_progress(letters.listing(load()), "read"))
-    if as_json:
-        display.print_json(rows)
-    elif rows:
-        table(rows, _LISTED)
-    else:
-        display.note("No dead letters.")
+    show_rows(rows, _LISTED, "dead letters", as_json=as_json)
 
 
 @dlq.command()

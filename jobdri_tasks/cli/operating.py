@@ -33,6 +33,15 @@ def with_progress(items: Iterable[T], done: str) -> Iterator[T]:
         yield item
 
 
+def show_rows(rows: Sequence[Mapping[str, Any]], columns: Mapping[str, str], what: str, *, as_json: bool) -> None:
+    if as_json:
+        display.print_json(rows)
+    elif rows:
+        table(rows, columns)
+    else:
+        display.note(f"No {what}.")
+
+
 def table(rows: Sequence[Mapping[str, Any]], columns: Mapping[str, str]) -> None:
     """`columns` maps a heading to the rows' field."""
     lines = [list(columns), *([cell(row.get(field)) for field in columns.values()] for row in rows)]

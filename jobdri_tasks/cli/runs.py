@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from jobdri_tasks.cli import display
-from jobdri_tasks.cli.operating import cell, json_option, one_line_trouble, table
+from jobdri_tasks.cli.operating import cell, json_option, one_line_trouble, show_rows, table
 from jobdri_tasks.db.database import Database
 from jobdri_tasks.failures import Code
 from jobdri_tasks.operations import records
@@ -67,13 +67,7 @@ def list_runs(minutes: int | None, limit: int, as_json: bool, **only: tuple[str,
         found = records.newest(
             db, limit, since, status=only["status"], kind=kinds, source=only["source"], error_code=only["code"]
         )
-    rows = [records.summary(run) for run in found]
-    if as_json:
-        display.print_json(rows)
-    elif rows:
-        table(rows, _LISTED)
-    else:
-        display.note("No runs.")
+    show_rows([records.summary(run) for run in found], _LISTED, "runs", as_json=as_json)
 
 
 @runs.command()

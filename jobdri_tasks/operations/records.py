@@ -13,7 +13,7 @@ from jobdri_tasks.db.database import Database
 from jobdri_tasks.observe import tracing
 from jobdri_tasks.operations.trouble import Trouble, cause_of, explained
 from jobdri_tasks.runs import store
-from jobdri_tasks.runs.run import Run
+from jobdri_tasks.runs.run import Run, Status
 from jobdri_tasks.runs.store import runs
 from jobdri_tasks.settings import Settings
 
@@ -70,7 +70,8 @@ def find(db: Database, any_id: str) -> Run:
 
 def summary(run: Run) -> dict[str, Any]:
     """`errorCode` is the final failure or, for a run that is waiting, what it waits for."""
-    code = run.error_code or (run.timeline[-1]["code"] if run.timeline and not run.finished_at else None)
+    last = run.timeline[-1] if run.timeline and run.status is Status.RETRYING else {}
+    code = run.error_code or last.get("code")
     return {
         "runId": run.id,
         "taskId": run.task_id,
