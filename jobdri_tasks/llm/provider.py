@@ -46,7 +46,7 @@ class Provider:
         try:
             async with asyncio.timeout(deadline_s):
                 response = await self._post(body)
-        except (TimeoutError, openai.APITimeoutError):
+        except TimeoutError:
             answer = Answer(failure=Code.AI_RUNTIME_TEMPORARY_TIMEOUT)
         except (openai.APIConnectionError, httpx2.HTTPError):
             answer = Answer(failure=Code.AI_RUNTIME_TEMPORARY_CONNECTION)
