@@ -108,6 +108,11 @@ def _continues(line: Line, section: _Section) -> bool:
 def _starts_question(line: Line, sections: list[_Section]) -> bool:
     first, last = sections[0].head, sections[-1]
     alike = line.style == first.style
+    if line.evidence is Evidence.CERTAIN and not (alike or line.markup or line.label or line.limit):
+        # A bare request to write, among marked questions: an answer can hold one too.
+        if first.label != "Q" and last.body and not _has_words(last.body[-1]):
+            raise _ambiguous(line)
+        return False
     if line.evidence is Evidence.CERTAIN or (alike and line.markup.startswith("#")):
         return True
     if not line.marked or (line.sentence and not (alike and line.number)):
