@@ -37,7 +37,6 @@ app.conf.update(
     broker_url=settings.broker_url,
     broker_transport_options=transport(timeout_s=10) | {"max_retries": 1},
     broker_connection_retry_on_startup=True,
-    broker_connection_max_retries=None,
     broker_channel_error_retry=True,
     broker_heartbeat=30,
     broker_pool_limit=32,  # a publish holds its connection until the broker confirms it

@@ -12,7 +12,7 @@ import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -30,7 +30,8 @@ _ALWAYS_PRESENT = (
     "resultStoreLatencyMs finalizeDeliveryLatencyMs completeDeliveryLatencyMs"
 )
 _SECRETS = re.compile(r"(?<=://)[^/@\s]+(?=@)|[\w.+-]+@[\w-]+\.[\w.-]+|(?<=Bearer )\S+|\bsk-[\w-]+|\beyJ[\w.-]+")
-# These libraries' warnings describe connections. Any other's arguments might hold a payload, and are left out.
+# These libraries' warnings describe connections. Any other's arguments might hold a payload.
+_NAME = re.compile(r"jobdri\.[\w.-]+|[0-9a-f-]{36}|raised unexpected")  # of a task or a queue, or an id
 _TRUSTED = ("celery.worker.consumer", "kombu", "amqp", "py.warnings", "opentelemetry")
 
 _line: dict[str, Any] = dict.fromkeys(_ALWAYS_PRESENT.split()) | {"logger_name": "jobdri", "workerId": WORKER_ID}
@@ -105,10 +106,20 @@ warning = partial(_write, logging.WARNING)
 error = partial(_write, logging.ERROR)
 
 
+def _without_payloads(record: logging.LogRecord) -> str:
+    def shown(value: object) -> object:
+        is_safe = isinstance(value, int | float) or (isinstance(value, str) and _NAME.fullmatch(value))
+        return value if is_safe else f"<{type(value).__name__}>"
+
+    if isinstance(record.args, Mapping):
+        return str(record.msg) % {name: shown(value) for name, value in record.args.items()}
+    return str(record.msg) % tuple(map(shown, record.args)) if record.args else str(record.msg)
+
+
 class _LibraryHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(Exception):
-            text = record.getMessage() if record.name.startswith(_TRUSTED) else str(record.msg)
+            text = record.getMessage() if record.name.startswith(_TRUSTED) else _without_payloads(record)
             fields = {"logger_name": record.name, "message": _SECRETS.sub("***", text[:500]).strip()}
             if record.exc_info and record.exc_info[1]:
                 fields["exception"] = describe(record.exc_info[1])

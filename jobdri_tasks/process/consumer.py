@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from celery.exceptions import Ignore, Reject, Retry
-from celery.worker import consumer, request
+from celery.worker import consumer, request, state
 
 from jobdri_tasks import tasks
 from jobdri_tasks.broker.dead_letters import body_of
@@ -18,6 +18,7 @@ from jobdri_tasks.observe import logs, metrics
 from jobdri_tasks.spring.messages import TASK_NAMES, Origin, Unusable
 
 _EVENTS_EVERY_S = 0.2
+_RECONNECT_EVERY_S = 1.5
 _STEP_NAMES = {task.name for task in tasks.TASKS.values()}
 _INTAKE_KINDS = {name: kind for kind, name in topology.intake.items()}
 
@@ -38,6 +39,14 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
         """Only events use it. With confirms, a thread would wait on the socket that the event loop reads."""
         options = {**self.app.conf.broker_transport_options, "confirm_publish": False}
         return self.ensure_connected(self.app.connection_for_write(url, heartbeat=heartbeat, transport_options=options))
+
+    def ensure_connected(self, conn: Any) -> Any:
+        """Celery backs off to 30 s between tries, which is all the time that Spring gives a waiting posting."""
+
+        def report(error: Exception, _interval_s: float) -> None:
+            logs.error("worker.consumer.failed", errorCode="BROKER_UNAVAILABLE", exception=logs.describe(error))
+
+        return conn.ensure_connection(report, None, 0.5, 0.5, _RECONNECT_EVERY_S, callback=state.maybe_shutdown)
 
     def on_send_event_buffered(self) -> None:
         """Events go out in batches, on a timer, and not each in a message of its own."""

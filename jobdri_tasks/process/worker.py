@@ -12,7 +12,7 @@ from typing import Any
 
 from celery import bootsteps
 from celery.apps import worker
-from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning, WorkerShutdown
 from celery.worker import state
 
 from jobdri_tasks import runtime
@@ -113,7 +113,20 @@ class Worker(worker.Worker):  # type: ignore[misc]
         with suppress(OSError):
             pulse.file(self._home).unlink()
         if not state.reserved_requests:
-            self.consumer.call_soon(setattr, state, "should_stop", 0)
+            self.consumer.call_soon(self._close)
             time.sleep(_CLOSING_S)
+        self._exit()
+
+    def _close(self) -> None:
+        """Runs on the event loop, after the acknowledgements that are queued there."""
+        self.consumer._flush_events()
+        raise WorkerShutdown(0)
+
+    def on_stopped(self) -> None:
+        super().on_stopped()
+        self._exit()
+
+    def _exit(self) -> None:
+        """A thread cannot be cancelled, so none is waited for. The broker hands its message to the next worker."""
         logs.flush()
-        os._exit(0)  # a thread cannot be cancelled; the broker hands its message to the next worker
+        os._exit(0 if self._is_draining else 1)
