@@ -114,7 +114,7 @@ class Settings(BaseModel):
 
     public_url: WebUrl | None = None
     api_writes_per_second: Positive = 50
-    api_reads_per_second: Positive = 1000
+    api_reads_per_second: Positive = 500
     outbox_max_attempts: Count = 400
 
     def __repr_args__(self) -> list[tuple[str, Any]]:
