@@ -55,6 +55,7 @@ def purge(db: Database, retention_days: float) -> bool:
 
 
 def purge_batch(db: Database, table: sa.Table, is_old: sa.ColumnElement[bool]) -> bool:
+    """Tests `is_old` twice, since a row can come back to life while the DELETE waits for it."""
     key = table.primary_key.columns.values()
     batch = sa.select(*key).where(is_old).limit(_BATCH)
-    return len(db.execute(table.delete().where(sa.tuple_(*key).in_(batch)).returning(key[0]))) == _BATCH
+    return len(db.execute(table.delete().where(sa.tuple_(*key).in_(batch), is_old).returning(key[0]))) == _BATCH
