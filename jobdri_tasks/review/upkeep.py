@@ -30,16 +30,17 @@ def purge(db: Database, retention_days: float) -> bool:
 
 def measure(db: Database) -> None:
     now, watched = time.time(), (*UNSETTLED, Publication.FAILED)
-    query = sa.select(events.c.status, sa.func.count(), sa.func.min(events.c.created_at))
+    total = sa.func.count().label("total")
+    query = sa.select(events.c.status, total, sa.func.min(events.c.created_at).label("oldest_at"))
     rows = db.execute(query.where(events.c.status.in_(watched)).group_by(events.c.status))
-    backlog = {row.status: (row[1], now - row[2]) for row in rows}
+    backlog = {row.status: (row.total, now - row.oldest_at) for row in rows}
     for publication in watched:
         count, age_s = backlog.get(publication, (0, 0))
         metrics.EVENT_BACKLOG.set(count, publication)
         metrics.EVENT_AGE.set(age_s, publication)
-    live_links = sa.func.count().filter(tasks.c.link_expires_at > now)
-    query = sa.select(tasks.c.status, sa.func.count(), live_links).where(tasks.c.finished_at.is_(None))
-    opened = {row.status: (row[1], row[2]) for row in db.execute(query.group_by(tasks.c.status))}
+    live_links = sa.func.count().filter(tasks.c.link_expires_at > now).label("live")
+    query = sa.select(tasks.c.status, total, live_links).where(tasks.c.finished_at.is_(None))
+    opened = {row.status: (row.total, row.live) for row in db.execute(query.group_by(tasks.c.status))}
     for status in UNFINISHED:
         metrics.OPEN_TASKS.set(opened.get(status, (0, 0))[0], status)
     waiting, live = opened.get(TaskStatus.WAITING_WORKER, (0, 0))

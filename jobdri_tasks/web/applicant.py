@@ -69,7 +69,7 @@ def _serve(service: Service, token: str, answer: str | None, request_id: str) ->
         with service.transaction() as connection:
             links.respond(connection, token, answer, request_id)
         metrics.LINKS.add("answered")
-        return RedirectResponse(token, 303)  # relative, so that it holds behind a proxy's prefix
+        return RedirectResponse(f"{token}#sent", 303)  # relative, so that it holds behind a proxy's prefix
     metrics.LINKS.add("answer_refused" if error else "opened")
     return _render(
         "applicant.html",

@@ -6,12 +6,13 @@ import math
 import re
 import threading
 import time
+import unicodedata
 from typing import Any, NoReturn
 
 from starlette.requests import ClientDisconnect, Request
 
 from jobdri_tasks.review.refusals import Refusal
-from jobdri_tasks.text.clean import UNSTORABLE
+from jobdri_tasks.text.clean import UNSTORABLE, clean
 
 MAX_BODY_BYTES = 1_048_576
 MAX_DEPTH = 16
@@ -20,6 +21,7 @@ BURST_S = 10  # a rate limit lets this many seconds' worth of requests come at o
 _BODY_TIMEOUT_S = 30
 _FORGET_ABOVE = 10_000  # names that a rate limit remembers
 _UNSTORABLE = re.compile(f"[{UNSTORABLE}]")
+_SYMBOL_RUN = re.compile(r"[^\w\x00-\x7f]{32,}")
 
 
 class RateLimit:
@@ -58,8 +60,12 @@ async def read_body(request: Request) -> bytes:
 
 
 def storable(text: str) -> str:
-    """Without NUL and lone surrogates, which stand for nothing that a person typed."""
-    return _UNSTORABLE.sub("", text)
+    """Without what no person types: NUL, lone surrogates, and piles of accents, which take quadratic time to count."""
+    return _SYMBOL_RUN.sub(_without_piles, _UNSTORABLE.sub("", text))
+
+
+def _without_piles(run: re.Match[str]) -> str:
+    return clean(run[0]) if any(unicodedata.category(sign)[0] == "M" for sign in run[0]) else run[0]
 
 
 def checked_json(body: bytes) -> bytes:

@@ -144,6 +144,8 @@ def test_concurrent_rotations_leave_one_live_link(live):
     path = live.task(None, "approve")
     links = sorted(at_once(12, lambda _: live.ok("POST", f"{path}/worker-link")), key=lambda link: link["version"])
     assert [requests.get(link["url"]).status_code for link in links] == [404] * 11 + [200]
+    wait_until(lambda: metric(live, "jobdri_worker_links_held", state="live"), interval=0.2)
+    assert metric(live, "jobdri_review_tasks", status="WAITING_WORKER") >= 1
 
 
 def test_timeouts_and_503s_spend_the_retry_budget_and_open_the_circuit(stack):

@@ -3,7 +3,7 @@ import time
 
 import pytest
 import requests
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from jobdri_tasks.db.database import metadata
 from jobdri_tasks.review.tables import tasks
@@ -64,7 +64,7 @@ def test_an_applicant_revises_an_answer_on_a_phone(api, tmp_path):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 360, "height": 740}, is_mobile=True)
-        page.on("request", lambda request: loaded.append(request.url))
+        page.on("request", lambda request: loaded.append(request.url.partition("#")[0]))
         page.goto(url)
         page.screenshot(path=tmp_path / "page.png", full_page=True)
         assert page.evaluate("[document.documentElement.lang, document.documentElement.scrollWidth]") == ["ko", 360]
@@ -73,13 +73,16 @@ def test_an_applicant_revises_an_answer_on_a_phone(api, tmp_path):
         field, button = page.get_by_label("고쳐 쓴 답변"), page.get_by_role("button", name="답변 제출")
         assert field.input_value() == task["answer"]
 
+        page.locator("mark").first.click()
         field.fill(exactly_full + "!")
         button.click()
+        expect(page.get_by_role("alert")).to_be_in_viewport(timeout=30_000)
         assert "1자를 줄여 주세요" in page.get_by_role("alert").inner_text()
         assert field.input_value() == exactly_full + "!" and page.locator("script, img").count() == 0
 
         field.fill(exactly_full)
         button.click()
+        expect(page.get_by_role("status")).to_be_in_viewport(timeout=30_000)
         assert "답변을 제출했습니다" in page.get_by_role("status").inner_text()
         browser.close()
     assert set(loaded) == {url}

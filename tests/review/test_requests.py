@@ -137,6 +137,11 @@ def test_nul_and_lone_surrogates_do_no_harm_anywhere(api, site):
     check()
 
 
+def test_a_pile_of_accents_is_dropped_and_a_rule_of_symbols_is_kept():
+    rule = "━\u3000" * 40
+    assert limits.storable("가" + "\u0301\x00\u0316" * 1000 + f"나{rule}e\u0301") == f"가나{rule}e\u0301"
+
+
 def test_image_urls_go_to_the_provider_and_are_not_fetched(api, site):
     body = ingest()
     body["input"]["imageUrls"] = [url := f"{site.provider.url}/posting.png"]
