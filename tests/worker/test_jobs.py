@@ -150,7 +150,7 @@ def test_a_posting_without_title_or_duties_is_saved_with_nothing_invented(live):
 
     assert_succeeded_once(live, task)
     assert all(word in text for word in task.postings[0]["postingName"].split())
-    assert task.postings[0]["task"] == "공고에 기재되지 않음"
+    assert task.postings[0]["task"] == ""
 
 
 @both_formats

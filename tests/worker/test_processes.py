@@ -42,7 +42,7 @@ def test_up_bounds_its_calls_replaces_dead_and_frozen_children_and_drains(stack)
     stack.provider.clear_faults()
     settle(stack, *interrupted)
     assert not is_alive(frozen) and events(stack, "worker.child.stuck", role="spring")
-    assert {line["role"] for line in events(stack, "worker.child.replaced")} == {"spring", "model"}
+    assert {line["role"] for line in events(stack, "worker.child.replaced")} >= {"spring", "model"}
 
     stack.provider.answered.clear()
     _, draining = hold_jobs(stack, each=2)

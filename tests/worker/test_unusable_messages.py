@@ -62,6 +62,7 @@ def test_unusable_messages_are_dead_lettered_intact(live, queue):
         live.publish_raw(queue, sent[name], headers | {"case": name}, content_type="application/json")
     good = harness.jobs(live)
     harness.run(live, *good)
+    live.wait_until(lambda: live.depth(f"{queue}.dlq") >= len(sent))
 
     letters = {letter.headers["case"]: letter for letter in live.dead_letters(queue) if "case" in letter.headers}
     assert letters.keys() == sent.keys()

@@ -76,6 +76,8 @@ def test_finished_runs_and_replies_are_purged_and_live_runs_are_not(request, kin
     stack.provider.calls.clear()
     stack.spring.clear_faults()
     run(stack, undelivered, *finished)  # late copies of purged runs
+    for event, task in zip(("worker.task.completed", "worker.task.failed"), finished, strict=True):
+        stack.wait_until(lambda event=event, task=task: len(events(stack, event, taskId=task.id)) == 2)
 
     assert_succeeded_once(stack, undelivered, finished[0])
     assert len(stack.dead_letters()) == 1 and not stack.provider.calls
