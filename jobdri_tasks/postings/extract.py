@@ -8,7 +8,7 @@ from jobdri_tasks.failures import Code, Failure
 from jobdri_tasks.llm.port import Checked, Model
 from jobdri_tasks.postings import prompts
 from jobdri_tasks.postings.deadline import stated_deadline, well_formed
-from jobdri_tasks.postings.fields import SECTIONS, one_line, section_text, usable_name
+from jobdri_tasks.postings.fields import SECTIONS, one_line, usable_name
 from jobdri_tasks.postings.layout import Layout
 from jobdri_tasks.postings.replies import ImageReply, LinesReply
 from jobdri_tasks.postings.values import Extracted
@@ -100,7 +100,7 @@ class _Check:
         if not role:
             raise Failure(Code.INPUT_NO_POSTING)
         company = self._company(reply.company_name)
-        texts = {section: section_text(section, sections[section]) for section in SECTIONS}
+        texts = {section: "\n".join(sections[section]) for section in SECTIONS}
         return Extracted(
             posting_name=title,
             company_name=company,

@@ -1,13 +1,13 @@
 """What Spring's strictest build demands of a posting's fields, met without making anything up."""
 
 import re
-from collections.abc import Sequence
+from typing import Any
 
 from jobdri_tasks.postings.values import PostingText
 from jobdri_tasks.text.clean import clean
 
 SECTIONS = {"task": "주요 업무", "requirements": "자격 요건", "preferred_qualifications": "우대 사항"}
-NOT_STATED = "공고에 기재되지 않음"
+_NOT_STATED = "공고에 기재되지 않음"
 MIN_CONFIDENCE = 0.3
 
 # Spring counts lengths in UTF-16 units.
@@ -36,15 +36,16 @@ def usable_name(text: str) -> str:
     return name if units(name) >= _MIN_NAME_UNITS and not _NO_NAME.fullmatch(name) else ""
 
 
-def section_text(section: str, items: Sequence[str]) -> str:
-    """One item a line. Duties and requirements have a least length: a short one is labelled, a missing one says so."""
-    text = "\n".join(items)
-    if section == "preferred_qualifications" or units(text) >= _MIN_SECTION_UNITS:
-        return text
-    return f"{SECTIONS[section]}: {text}" if text else NOT_STATED
-
-
 def items_of(posting: PostingText, section: str) -> list[str]:
-    """The items that `section_text` was given."""
-    text = clean(getattr(posting, section)).removeprefix(f"{SECTIONS[section]}: ")
-    return [line for line in text.split("\n") if line.strip() and line != NOT_STATED]
+    """A section holds one item a line."""
+    return [line for line in clean(getattr(posting, section)).split("\n") if line.strip()]
+
+
+def padded(part: dict[str, Any]) -> dict[str, Any]:
+    """For the builds that demand a least length of duties and requirements: a short text is labelled, none says so."""
+    short = {name: part.get(name) or "" for name in ("task", "requirements")}
+    return part | {
+        name: f"{SECTIONS[name]}: {text}" if text else _NOT_STATED
+        for name, text in short.items()
+        if units(text) < _MIN_SECTION_UNITS
+    }

@@ -5,7 +5,7 @@ from collections import Counter
 from jobdri_tasks.failures import Code, Failure
 from jobdri_tasks.llm.port import Checked, Model
 from jobdri_tasks.postings import prompts
-from jobdri_tasks.postings.fields import MIN_CONFIDENCE, SECTIONS, items_of, one_line, section_text, usable_name
+from jobdri_tasks.postings.fields import MIN_CONFIDENCE, SECTIONS, items_of, one_line, usable_name
 from jobdri_tasks.postings.summary import faithful
 from jobdri_tasks.postings.values import Classification, Extracted, Generated
 from jobdri_tasks.postings.wording import meaning, unmasked
@@ -43,7 +43,7 @@ def generate(extracted: Extracted, classification: Classification, model: Model)
         posting_name=usable_name(extracted.posting_name) or extracted.job_title,
         company_name=extracted.company_name,
         job_title=extracted.job_title,
-        **{section: section_text(section, items) for section, items in sections.items()},
+        **{section: "\n".join(items) for section, items in sections.items()},
         summary=summary or f"{extracted.company_name}의 채용 공고입니다. 모집 직무: {extracted.job_title}",
     )
     return Checked(generated, repaired)

@@ -8,6 +8,7 @@ from typing import Any
 from jobdri_tasks.broker.dead_letters import DeadLetters
 from jobdri_tasks.failures import Code, Failure
 from jobdri_tasks.observe import logs
+from jobdri_tasks.postings.fields import padded
 from jobdri_tasks.runs.entrance import Claim, Over
 from jobdri_tasks.runs.retry import Postponed
 from jobdri_tasks.runs.run import STEPS, Kind, Status, Step
@@ -79,9 +80,13 @@ class Delivery:
             task.call("complete", {"workerId": logs.WORKER_ID, "queueLatencyMillis": task.queue_latency_ms, **payload})
         elif kind == _FINALIZE:
             self._await_earlier_finalize()
-            if is_new:
-                task.call("result", {"userId": payload["userId"], "result": payload})
-            self._finalize(payload)
+            try:
+                self._finalize(payload, is_new)
+            except Failure:  # some builds refuse a posting with no duties or no requirements
+                longer = payload | {part: padded(payload.get(part) or {}) for part in ("extracted", "generated")}
+                if longer == payload:
+                    raise
+                self._finalize(longer, is_new)
         else:  # `/result` must not come first here: it would make Spring refuse this
             task.call("complete", payload)
 
@@ -93,11 +98,13 @@ class Delivery:
         if (left_s := run.work.get("finalizingUntil", unknown_until) - time.time()) > 0:
             raise Postponed("SPRING_MAY_BE_FINALIZING", min(left_s, 4))
 
-    def _finalize(self, payload: dict[str, Any]) -> None:
+    def _finalize(self, payload: dict[str, Any], is_new: bool) -> None:
         """Spring takes no lock here, so two calls at once save two postings.
 
         The fenced note proves that the lease is still ours, and keeps a successor away while the call may be running.
         """
+        if is_new:
+            self.task.call("result", {"userId": payload["userId"], "result": payload})
         patience_s, work = self.settings.spring_timeout_seconds, self.claim.run.work
         self.claim.note(finalizingUntil=time.time() + FINALIZE_STARTS_WITHIN_S + patience_s)
         try:

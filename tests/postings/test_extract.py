@@ -4,7 +4,6 @@ import pytest
 
 from jobdri_tasks.failures import Code, Failure
 from jobdri_tasks.postings.extract import MAX_TEXT_CHARS, extract
-from jobdri_tasks.postings.fields import NOT_STATED
 from tests.postings.scripted import POSTING, SECTIONS, extracted, reader, sections_of
 
 IMAGE = "https://images.example.com/1.png"
@@ -120,7 +119,7 @@ def test_missing_and_short_sections_meet_the_least_length_honestly():
     posting = extracted(
         "한빛페이 배송 기사\n자격 요건: 면허", **NOTHING | {"requirements": ["면허"], "job_title": "배송 기사"}
     )
-    assert (posting.posting_name, posting.task, posting.requirements) == ("", NOT_STATED, "자격 요건: 면허")
+    assert (posting.posting_name, posting.task, posting.requirements) == ("", "", "면허")
     assert posting.preferred_qualifications == ""
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from jobdri_tasks.failures import Code, Failure
 from jobdri_tasks.postings.classify import classify
 from jobdri_tasks.postings.extract import extract
-from jobdri_tasks.postings.fields import NOT_STATED
+from jobdri_tasks.postings.fields import padded
 from jobdri_tasks.postings.generate import generate
 from jobdri_tasks.postings.replies import SummaryReply
 from jobdri_tasks.text.privacy import has_placeholder
@@ -113,7 +113,7 @@ def test_unusable_replies_fall_back_to_the_extracted_fields():
 def test_a_posting_without_title_or_duties_can_be_saved():
     model = writer()
     posting = generated(model, extracted("한빛페이 결제 서버 개발자\nRDBMS 설계 경험", posting_name="")).value
-    assert (posting.posting_name, posting.task) == ("결제 서버 개발자", NOT_STATED)
+    assert (posting.posting_name, posting.task) == ("결제 서버 개발자", "")
     assert len(model.prompts) == 2
 
 
@@ -167,7 +167,7 @@ def test_whatever_the_model_says_the_result_is_one_that_spring_saves(data, with_
     for name in (posting.company_name, posting.job_title, saved.posting_name, saved.company_name, saved.job_title):
         assert 2 <= len(name.strip().encode("utf-16-le")) // 2 <= 255
         assert name not in ("null", "미정")
-    for section in (posting.task, posting.requirements, saved.task, saved.requirements):
+    for section in [padded(part.wire())[name] for part in (posting, saved) for name in ("task", "requirements")]:
         assert len(section.strip().encode("utf-16-le")) // 2 >= 5
     body = json.dumps([posting.wire(), saved.wire()], ensure_ascii=False, allow_nan=False)
     assert b"\\u0000" not in body.encode()

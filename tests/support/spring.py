@@ -56,6 +56,7 @@ class Spring(Fake):
         self.categories = list(CATEGORIES)
         self.users_without_credit = set()
         self.accepts_skills = False  # whether `requiredSkills` and `deadlineAt` are known fields
+        self.least_section_chars = 0  # some builds demand 5 of `task` and `requirements`
         self.timeouts = {
             (ANALYSIS, "PENDING"): 120,
             (ANALYSIS, "RUNNING"): 600,
@@ -299,6 +300,10 @@ class Spring(Fake):
             if bad := [name for name in names if UNUSABLE.fullmatch((getattr(part, name, None) or "").strip())]:
                 fields = [{"field": name} for name in bad]
                 raise Refusal(400, {"reason": "INVALID_JOB_POSTING_FIELDS", "invalidFields": fields})
+            if any(
+                len(getattr(part, name, None) or "") < self.least_section_chars for name in ("task", "requirements")
+            ):
+                raise Refusal(400, {"reason": "INVALID_JOB_POSTING_FIELDS", "invalidFields": [{"field": "task"}]})
         if body.classification is None:
             raise Refusal(500, "classification is null")
         if body.classification.detailClassificationId not in [c["detailClassificationId"] for c in self.categories]:

@@ -141,7 +141,9 @@ def test_unusable_generation_falls_back_to_the_extracted_fields(live):
     assert not events(live, "openai.generate.completed", taskId=task.id)
 
 
-def test_a_posting_without_title_or_duties_is_saved_with_nothing_invented(live):
+@pytest.mark.parametrize(("least_chars", "duties"), [(0, ""), (5, "공고에 기재되지 않음")], ids=["usual", "strict"])
+def test_a_posting_without_title_or_duties_is_saved_with_nothing_invented(live, monkeypatch, least_chars, duties):
+    monkeypatch.setattr(live.spring, "least_section_chars", least_chars)
     text = (
         "회사명: 누리페이\n모집 직무: 백엔드 개발자\n\n[자격 요건]\n- Java 실무 활용 경험\n- MySQL 운영 경험이 있는 분"
     )
@@ -150,7 +152,7 @@ def test_a_posting_without_title_or_duties_is_saved_with_nothing_invented(live):
 
     assert_succeeded_once(live, task)
     assert all(word in text for word in task.postings[0]["postingName"].split())
-    assert task.postings[0]["task"] == ""
+    assert task.postings[0]["task"] == duties
 
 
 @both_formats
