@@ -7,6 +7,7 @@ answer judged against the wrong question.
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from jobdri_tasks.documents.headings import Evidence, Line, read_line
@@ -29,8 +30,8 @@ class _Section:
     body: list[Line] = field(default_factory=list)
 
     @property
-    def written(self) -> list[Line]:
-        return [line for line in self.body if _has_words(line)]
+    def written(self) -> bool:
+        return any(map(_has_words, reversed(self.body)))
 
 
 def questions_of(text: str) -> list[dict[str, Any]]:
@@ -141,7 +142,8 @@ def _starts_question(line: Line, sections: list[_Section]) -> bool:
 def _numbers_question(line: Line, section: _Section, alike: bool) -> bool:
     """Tells question 3 from item 3 of a list in the answer to question 2."""
     assert line.number is not None and section.head.number is not None
-    items = [each for each in section.body if each.number and each.style == line.style]
+    earlier = (each for each in reversed(section.body) if each.number and each.style == line.style)
+    items = list(islice(earlier, 2))[::-1]
     in_list = line.number == 1 or (bool(items) and items[-1].number == line.number - 1)
     is_next = line.number == section.head.number + 1
     if not alike:
@@ -168,7 +170,7 @@ def _ambiguous(line: Line) -> DocumentError:
 
 
 def _answer(section: _Section) -> str:
-    if not (written := section.written):
+    if not (written := [line for line in section.body if _has_words(line)]):
         return ""
     text = "\n".join(line.raw for line in section.body if written[0].index <= line.index <= written[-1].index).strip()
     return text[found.end() :] if (found := _ANSWER_LABEL.match(text)) else text
