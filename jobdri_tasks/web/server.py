@@ -75,6 +75,8 @@ def serve(settings: Settings, listening: socket.socket) -> None:
         callback_notify=beat,
         timeout_notify=0,
     )
+    # asyncio skips this for a socket that it did not open. Each answer on a kept connection would then wait 40 ms.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     logs.info("worker.app.startup", address=f"{settings.host}:{settings.port}")
     gc.freeze()
     signal.signal(signal.SIGTERM, lambda *_: tracing.flush())  # uvicorn raises the signal again once it has stopped
