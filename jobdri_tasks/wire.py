@@ -1,9 +1,19 @@
-"""The base of every value that crosses a boundary as JSON."""
+"""Values that cross a boundary as JSON."""
 
+import json
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
+from pydantic_core import PydanticSerializationError, to_json
+
+
+def encode(value: object) -> bytes:
+    """Compact JSON in UTF-8. A lone surrogate has no such form, and is written as an escape."""
+    try:
+        return to_json(value)
+    except PydanticSerializationError:
+        return json.dumps(value, separators=(",", ":")).encode()
 
 
 class Wire(BaseModel):

@@ -5,14 +5,16 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from jobdri_tasks.db.plan import Plan
 from jobdri_tasks.settings import Settings
+from jobdri_tasks.wire import encode
 
 metadata = sa.MetaData()
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
@@ -21,13 +23,13 @@ _PATIENCE_S = 600
 
 
 class Json(sa.TypeDecorator[Any]):
-    """JSON as ASCII text, which both databases take even when it stands for a NUL or a lone surrogate."""
+    """JSON as text, which both databases take even when it stands for a NUL or a lone surrogate."""
 
     impl = sa.Text
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
-        return None if value is None else json.dumps(value, separators=(",", ":"))
+        return None if value is None else encode(value).decode()
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
         return None if value is None else json.loads(value)
@@ -64,6 +66,8 @@ class Database:
             hide_parameters=True,
             connect_args=options,
         )
+        self._plans: dict[sa.Executable, dict[tuple[str, ...], Plan]] = {}
+        self._driver_error = self.engine.dialect.loaded_dbapi.Error
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _prepare_sqlite)
 
@@ -75,8 +79,19 @@ class Database:
         """An INSERT that offers `on_conflict_do_nothing`."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
+    def hot(self, statement: sa.Executable) -> sa.Executable:
+        """Marks a statement that is built once, runs for every job and is safe to repeat, to be run by a `Plan`."""
+        self._plans.setdefault(statement, {})
+        return statement
+
     def execute(self, statement: sa.Executable, values: Values = None) -> Sequence[sa.Row[Any]]:
         """Runs one statement, and returns its rows if it has any."""
+        if (plans := self._plans.get(statement)) is not None and isinstance(values, dict):
+            if (names := tuple(values)) not in plans:
+                plans[names] = Plan(statement, names, self.engine.dialect)
+            # After an error it runs again below, where SQLAlchemy names the error and drops broken connections.
+            with suppress(self._driver_error), self._turn, closing(self.engine.raw_connection()) as raw:
+                return plans[names].run(raw.cursor(), values)
         with self._turn, self.engine.connect() as connection:
             result = connection.execute(statement, values)
             return result.all() if result.returns_rows else ()

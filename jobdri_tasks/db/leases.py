@@ -28,13 +28,13 @@ class Leases:
         self._held: set[tuple[str, int]] = set()
         c, now = table.c, sa.bindparam("now", type_=sa.Double)
         row = c.id == sa.bindparam("row_id")
-        self._claim = (
+        self._claim = db.hot(
             table.update()
             .where(row, c.lease_until <= now, c.due_at <= now, claimable)
             .values(fence=c.fence + 1, lease_until=now + LEASE_S, **on_claim)
             .returning(table)
         )
-        self._write = table.update().where(row, c.fence == sa.bindparam("row_fence")).returning(c.id)
+        self._write = db.hot(table.update().where(row, c.fence == sa.bindparam("row_fence")).returning(c.id))
 
     def claim(self, row_id: str, **parameters: Any) -> sa.Row[Any] | None:
         """The row, if it was due, free and claimable. `parameters` fill the bind parameters of `claimable`."""

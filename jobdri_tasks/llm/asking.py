@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -81,21 +80,21 @@ class Asking:
                 for call in calls:
                     call.failure = held
                 return
-            flying = {}
-            for call, wait_s in zip(calls, waits_s, strict=False):
+            going, calls = list(zip(calls, waits_s, strict=False)), calls[len(waits_s) :]
+            for call, wait_s in going:
                 self.accounts.looked_up(call.prompt.operation, is_stored=False)
                 self.accounts.started(call.prompt.operation, wait_s)
-                flying[self.provider.send(call.body, after_s=wait_s, deadline_s=self.deadline_s())] = call
-            calls = calls[len(waits_s) :]
-            while flying:
-                landed = [(flying.pop(done), done.result()) for done in wait(flying, None, FIRST_COMPLETED).done]
+            for group in self.provider.send([(call.body, wait_s) for call, wait_s in going], self.deadline_s()):
+                landed = [(going[place][0], answer) for place, answer in group]
                 for call, answer in landed:
-                    self.gate.learn(answer, call.size)
-                    self._read(call, answer)
-                    code = call.failure.code if call.failure else None
-                    falls_back = call.prompt.need is Need.FALLBACK and self._can_do_without(call)
-                    self.accounts.ended(call.prompt.operation, answer, code, falls_back)
+                    self._take(call, answer)
                 self.replies.keep(self.owner, {call.request_hash: got.text for call, got in landed if not call.failure})
+
+    def _take(self, call: _Call, answer: Answer) -> None:
+        self.gate.learn(answer, call.size)
+        self._read(call, answer)
+        falls_back = call.prompt.need is Need.FALLBACK and self._can_do_without(call)
+        self.accounts.ended(call.prompt.operation, answer, call.failure.code if call.failure else None, falls_back)
 
     @staticmethod
     def _read(call: _Call, answer: Answer) -> None:

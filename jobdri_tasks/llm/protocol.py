@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from jobdri_tasks.failures import Code, Failure
 from jobdri_tasks.llm.port import Prompt, R, strict_schema
-from jobdri_tasks.wire import Wire
+from jobdri_tasks.wire import Wire, encode
 
 # Reasoning counts against the output cap, and a reasoning model refuses a temperature.
 _REASONING_ALLOWANCE_TOKENS = 6000
@@ -61,20 +61,16 @@ def request_body(prompt: Prompt[Any], model: str) -> bytes:
     else:
         varying["max_output_tokens"] += _REASONING_ALLOWANCE_TOKENS
     reply: type[Wire] = prompt.reply
-    return _constant_part(prompt.instructions, reply)[:-1] + b"," + _encode(varying)[1:]
+    return _constant_part(prompt.instructions, reply)[:-1] + b"," + encode(varying)[1:]
 
 
 @cache
 def _constant_part(instructions: str, reply: type[Wire]) -> bytes:
     form = {"type": "json_schema", "name": reply.__name__, "strict": True, "schema": strict_schema(reply)}
     cache_key = f"jobdri-{reply.__name__}"
-    return _encode(
+    return encode(
         {"instructions": instructions, "text": {"format": form}, "store": False, "prompt_cache_key": cache_key}
     )
-
-
-def _encode(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
 def read_answer(status: int, content: bytes) -> Answer:

@@ -7,7 +7,8 @@ call in flight costs no thread.
 import asyncio
 import threading
 import time
-from concurrent.futures import Future
+from collections.abc import Iterator, Sequence
+from queue import SimpleQueue
 
 import httpx2
 import openai
@@ -32,8 +33,23 @@ class Provider:
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="model-calls", daemon=True).start()
 
-    def send(self, body: bytes, *, after_s: float, deadline_s: float) -> Future[Answer]:
-        return asyncio.run_coroutine_threadsafe(self._call(body, after_s, deadline_s), self._loop)
+    def send(self, requests: Sequence[tuple[bytes, float]], deadline_s: float) -> Iterator[list[tuple[int, Answer]]]:
+        """Sends each body after its wait. Yields the answers, by their place, in the groups in which they arrive."""
+        arrived: SimpleQueue[tuple[int, asyncio.Task[Answer]]] = SimpleQueue()
+        calls = []  # the loop keeps only weak references to its tasks
+
+        def start() -> None:
+            for place, (body, wait_s) in enumerate(requests):
+                calls.append(self._loop.create_task(self._call(body, wait_s, deadline_s)))
+                calls[-1].add_done_callback(lambda call, place=place: arrived.put((place, call)))  # type: ignore[misc]
+
+        self._loop.call_soon_threadsafe(start)
+        left = len(requests)
+        while left:
+            group = [arrived.get()]
+            group += [arrived.get() for _ in range(arrived.qsize())]
+            left -= len(group)
+            yield [(place, call.result()) for place, call in group]
 
     def close(self) -> None:
         asyncio.run_coroutine_threadsafe(self._client.close(), self._loop).result()

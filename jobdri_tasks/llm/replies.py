@@ -26,14 +26,14 @@ class Replies:
 
     def find(self, owner: str, hashes: Collection[str]) -> dict[str, str]:
         values = {"owner": owner} | {f"hash_{n}": request_hash for n, request_hash in enumerate(hashes)}
-        return {row.request_hash: row.reply for row in self._db.insist(_select(len(hashes)), values)}
+        return {row.request_hash: row.reply for row in self._db.insist(self._db.hot(_select(len(hashes))), values)}
 
     def keep(self, owner: str, texts: Mapping[str, str]) -> None:
         values: dict[str, object] = {"owner": owner, "now": time.time()}
         for n, (request_hash, text) in enumerate(texts.items()):
             values |= {f"hash_{n}": request_hash, f"reply_{n}": text}
         if texts:
-            self._db.insist(_insert(len(texts)), values)
+            self._db.insist(self._db.hot(_insert(len(texts))), values)
 
 
 @cache

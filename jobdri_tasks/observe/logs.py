@@ -1,7 +1,6 @@
 """One JSON object per line on stderr. Callers pass ids, sizes and codes: never a text, and never an exception's."""
 
 import atexit
-import json
 import logging
 import os
 import re
@@ -18,6 +17,8 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
+
+from pydantic_core import to_json
 
 from jobdri_tasks.settings import Settings
 
@@ -36,7 +37,6 @@ _TRUSTED = ("celery.worker.consumer", "kombu", "amqp", "py.warnings", "opentelem
 
 _line: dict[str, Any] = dict.fromkeys(_ALWAYS_PRESENT.split()) | {"logger_name": "jobdri", "workerId": WORKER_ID}
 _bound: ContextVar[dict[str, Any] | None] = ContextVar("log_fields", default=None)
-_encode = json.JSONEncoder(default=str, check_circular=False).encode
 _queued: deque[tuple[float, int, str, dict[str, Any] | None, dict[str, Any]]] = deque(maxlen=50_000)
 _flushing = threading.Lock()
 _threshold = logging.CRITICAL + 1  # the shell's commands never call `configure`, and stay quiet
@@ -79,13 +79,14 @@ def _write(level: int, event: str, **fields: Any) -> None:
 
 def flush() -> None:
     """Writes whole lines, and no more at once than a pipe takes whole, so that processes do not mix theirs."""
-    with _flushing, suppress(OSError):
+    with _flushing, suppress(OSError, ValueError):
         chunk = b""
         for _ in range(len(_queued)):
             at, level, event, bound, fields = _queued.popleft()
             stamp = f"{datetime.fromtimestamp(at, UTC).isoformat(timespec='milliseconds')[:-6]}Z"
             line = {**_line, **(bound or {}), **fields, "timestamp": stamp, "level": _LEVELS[level], "event": event}
-            encoded = f"{_encode(line)}\n".encode()
+            # With `indent`, a space follows each colon, which searches for `"event": "..."` rely on.
+            encoded = to_json(line, indent=0, fallback=str).replace(b"\n", b"") + b"\n"
             if chunk and len(chunk) + len(encoded) > select.PIPE_BUF:
                 os.write(2, chunk)
                 chunk = b""

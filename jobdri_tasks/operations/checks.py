@@ -152,7 +152,7 @@ def _model(kind: Kind, settings: Settings) -> str:
     settings.require("openai_api_key")
     model, patience_s = kind.model(settings), min(settings.openai_timeout_seconds, _MODEL_PATIENCE_S)
     with closing(Provider(settings)) as provider:
-        answer = provider.send(request_body(_PROBE, model), after_s=0, deadline_s=patience_s).result()
+        [[(_, answer)]] = provider.send([(request_body(_PROBE, model), 0)], patience_s)
     if answer.failure not in (None, Code.AI_RESPONSE_PARSE_TRUNCATED):
         raise Trouble(f"{model}: {Failure(answer.failure)}")
     return f"{model} answered in {answer.seconds:.1f} s, for {answer.input_tokens + answer.output_tokens} tokens"

@@ -65,7 +65,7 @@ class Engine:
             tries=runs.c.tries + 1,
             version=runs.c.version + 1,
         )
-        self._insert = db.insert(runs).on_conflict_do_nothing().returning(runs.c.id)
+        self._insert = db.hot(db.insert(runs).on_conflict_do_nothing().returning(runs.c.id))
         self._working: dict[int, Run] = {}
 
     def add(self, run: Run) -> bool:

@@ -4,16 +4,17 @@ import json
 import threading
 import time
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, cast
 
 import requests
 from requests.adapters import HTTPAdapter
 from requests.structures import CaseInsensitiveDict
-from urllib3.exceptions import MaxRetryError
+from urllib3.exceptions import HTTPError, MaxRetryError
 
 from jobdri_tasks.observe import logs, metrics, tracing
 from jobdri_tasks.runs.run import Kind
 from jobdri_tasks.settings import Settings
+from jobdri_tasks.wire import encode
 
 _PREFIXES = {Kind.ANALYSIS: ("/analysis", "analysis"), Kind.POSTING: ("/job-postings", "job_posting")}
 # An endpoint's name in metrics, and its method, path and field in the log.
@@ -55,6 +56,19 @@ class Refused(Exception):
         return self.code in ("ANALYSIS_4042", "JOB_POSTING_4042")
 
 
+class _OneHost(HTTPAdapter):
+    """Chooses its pool once, and answers with only a status and a body."""
+
+    _pool: Any = None
+
+    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
+        self._pool = self._pool or super().get_connection_with_tls_context(*args, **kwargs)
+        return self._pool
+
+    def build_response(self, req: Any, resp: Any) -> Any:
+        return resp.status, resp.read(decode_content=True)
+
+
 class Spring:
     def __init__(self, settings: Settings, slots: int = 1) -> None:
         """At most `slots` calls are in flight at once."""
@@ -64,7 +78,7 @@ class Spring:
         # A first context can take many seconds, so those calls leave a slot to the ones that keep tasks alive.
         self._context_slots = threading.Semaphore(max(slots - 1, 1))
         # A session would read proxies, cookies and hooks anew on every call, which costs as much as the call.
-        self._adapter = HTTPAdapter(pool_maxsize=slots)
+        self._adapter = _OneHost(pool_maxsize=slots)
         self._options: dict[str, Any] = dict(
             requests.Session().merge_environment_settings(self._base, {}, False, None, None)
         )
@@ -90,9 +104,9 @@ class Spring:
                     if endpoint == "finalize" and time.monotonic() - began > FINALIZE_STARTS_WITHIN_S:
                         raise Unavailable("SPRING_BUSY")
                     began = time.monotonic()
-                    response = self._send(method, path, body, request_id)
-                fields["status"] = attributes["http.response.status_code"] = response.status_code
-                return _result(response)
+                    status, content = self._send(method, path, body, request_id)
+                fields["status"] = attributes["http.response.status_code"] = status
+                return _result(status, content)
             except (Unavailable, Refused) as error:
                 outcome = "not_found" if error.code == "WORKER_RESULT_4041" else "failed"
                 fields["errorCode" if isinstance(error, Unavailable) else "responseCode"] = error.code
@@ -107,28 +121,25 @@ class Spring:
                 elif endpoint in ("complete", "finalize", "failed"):
                     metrics.CALLBACKS.observe(seconds, kind.label, name, outcome)
 
-    def _send(self, method: str, path: str, body: Any, request_id: str | None) -> requests.Response:
+    def _send(self, method: str, path: str, body: Any, request_id: str | None) -> tuple[int, bytes]:
         request = requests.PreparedRequest()
         request.method, request.url = method, self._base + path
         request.headers = headers = CaseInsensitiveDict(self._headers, traceparent=tracing.current())
         if request_id:
             headers["X-Request-Id"] = request_id
         if body is not None:
-            request.body = content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+            request.body = content = encode(body)
             headers.update({"Content-Type": "application/json", "Content-Length": str(len(content))})
         try:
-            response = self._adapter.send(request, **self._options)
-            response.content  # noqa: B018 - reads the body, and frees the connection
-        except requests.RequestException as error:
+            return cast(tuple[int, bytes], self._adapter.send(request, **self._options))
+        except (requests.RequestException, HTTPError) as error:
             never_connected = bool(error.args) and isinstance(error.args[0], MaxRetryError)
             raise Unavailable("SPRING_UNREACHABLE", may_be_running=not never_connected) from None
-        return response
 
 
-def _result(response: requests.Response) -> Any:
-    status = response.status_code
+def _result(status: int, content: bytes) -> Any:
     try:
-        envelope = json.loads(response.content)
+        envelope = json.loads(content)
         is_success, code = envelope["isSuccess"], str(envelope["code"])[:40]
     except (ValueError, TypeError, KeyError):  # a proxy's page, or a base URL that is not Spring's
         raise Unavailable(f"SPRING_HTTP_{status}", may_be_running=status == 504) from None

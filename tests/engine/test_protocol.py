@@ -37,7 +37,7 @@ def error(**fields):
 def test_a_request_is_strict_capped_and_not_stored():
     body = json.loads(request_body(PROMPT, "gpt-4.1-mini"))
     assert (body["store"], body["max_output_tokens"], body["temperature"]) == (False, 100, 0.2)
-    assert (body["instructions"], body["input"]) == ("평가하세요.", '답변 "하나"?')
+    assert (body["instructions"], body["input"]) == ("평가하세요.", PROMPT.text)
     assert body["text"]["format"]["strict"] and body["text"]["format"]["schema"]["required"] == ["confidence", "title"]
 
 
