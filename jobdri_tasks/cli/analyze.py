@@ -7,21 +7,18 @@ from typing import TYPE_CHECKING
 import click
 
 from jobdri_tasks.cli import display
-from jobdri_tasks.documents.letters import read_letter
-from jobdri_tasks.documents.postings import PostingFile, against, from_extraction, read_posting
 from jobdri_tasks.documents.source import DocumentError, naming
 from jobdri_tasks.failures import Code, Failure
 
 if TYPE_CHECKING:
     from jobdri_tasks.analysis.values import Posting
+    from jobdri_tasks.documents.postings import PostingFile
     from jobdri_tasks.local import Local
-
-_INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("letter", type=_INPUT)
-@click.option("--posting", type=_INPUT, help="The job posting: text, Markdown or JSON.")
+@click.argument("letter", type=display.INPUT_FILE)
+@click.option("--posting", type=display.INPUT_FILE, help="The job posting: text, Markdown or JSON.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, under Spring's field names.")
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a self-contained report.")
 def analyze(letter: Path, posting: Path | None, as_json: bool, html: Path | None) -> None:
@@ -29,6 +26,10 @@ def analyze(letter: Path, posting: Path | None, as_json: bool, html: Path | None
 
     LETTER is text or Markdown with a heading per question, or JSON. A whole Spring context needs no --posting.
     """
+    from jobdri_tasks import settings
+    from jobdri_tasks.documents.letters import read_letter
+    from jobdri_tasks.documents.postings import against, read_posting
+
     with display.one_line_errors():
         if html:
             _check_writable(html, inputs=[letter, posting or letter])
@@ -36,8 +37,6 @@ def analyze(letter: Path, posting: Path | None, as_json: bool, html: Path | None
         given = read_posting(posting) if posting else None
         if not given and not (context.task or context.requirements or context.job_title):
             raise click.UsageError("Missing option '--posting'.")
-
-        from jobdri_tasks import settings
 
         loaded = settings.load()
         loaded.require("openai_api_key")
@@ -75,8 +74,10 @@ def _check_writable(path: Path, inputs: list[Path]) -> None:
             path.unlink()
 
 
-def _sorted(given: PostingFile, local: "Local") -> "Posting":
+def _sorted(given: "PostingFile", local: "Local") -> "Posting":
     """The posting with its duties and requirements apart. Where its headings do not show them, the model does."""
+    from jobdri_tasks.documents.postings import from_extraction
+
     if not given.unsorted_text:
         return given.posting
     display.note("The posting's headings do not show both duties and requirements, so the model sorts it first.")

@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from jobdri_tasks.local import Done
     from jobdri_tasks.postings.values import Ingest
 
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _COLOURS = {"proven": "green", "mentioned": "yellow", "fabricated": "red"}
 _STEPS = {
     "analyse": "Analysing the letter",

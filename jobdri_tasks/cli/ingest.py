@@ -5,25 +5,22 @@ from pathlib import Path
 import click
 
 from jobdri_tasks.cli import display
-from jobdri_tasks.documents.uploads import read_uploads
-
-_INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("files", metavar="FILE_OR_IMAGE...", nargs=-1, required=True, type=_INPUT)
+@click.argument("files", metavar="FILE_OR_IMAGE...", nargs=-1, required=True, type=display.INPUT_FILE)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, which `jobdri analyze --posting` accepts.")
-@click.option("--categories", type=_INPUT, help="A JSON list of job categories, in place of the bundled one.")
+@click.option("--categories", type=display.INPUT_FILE, help="A JSON list of job categories to replace the bundled one.")
 def ingest(files: tuple[Path, ...], as_json: bool, categories: Path | None) -> None:
     """Turn a posting into structured data.
 
     All the files make up one posting: text, up to two PNG, JPEG or WebP images, or both.
     """
+    from jobdri_tasks import settings
+    from jobdri_tasks.documents.uploads import read_uploads
+
     with display.one_line_errors():
         text, image_urls = read_uploads(files)
-
-        from jobdri_tasks import settings
-
         loaded = settings.load(categories_file=categories)
         loaded.require("openai_api_key")
 

@@ -1,25 +1,23 @@
 """A letter file: JSON, or text with a heading per question."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from jobdri_tasks.analysis.values import Context
 from jobdri_tasks.documents.outline import questions_of
 from jobdri_tasks.documents.source import DocumentError, checked, is_json, naming, parse_json, text_of, typed
-
-if TYPE_CHECKING:
-    from jobdri_tasks.analysis.values import Context
 
 MAX_QUESTIONS = 5
 
 
-def read_letter(path: Path) -> "Context":
+def read_letter(path: Path) -> Context:
     """The letter. Its posting is empty unless the file is a whole Spring context."""
     with naming(path):
         text = text_of(path)
         return _letter(parse_json(text) if is_json(path, text) else questions_of(typed(text)))
 
 
-def _letter(data: Any) -> "Context":
+def _letter(data: Any) -> Context:
     fields = data if isinstance(data, dict) else {"questions": data}
     questions = fields.get("questions")
     if not isinstance(questions, list) or not questions:
@@ -32,8 +30,6 @@ def _letter(data: Any) -> "Context":
             raise DocumentError(f'question {number} needs the keys "question" and "answer"')
         if item.get("questionId") is None:
             item["questionId"] = item.get("question_id", number)
-
-    from jobdri_tasks.analysis.values import Context
 
     context = checked(Context, fields)
     if len({question.question_id for question in context.questions}) < len(questions):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from jobdri_tasks.documents.postings import MAX_POSTING_CHARS, within_limits
 from jobdri_tasks.documents.source import DocumentError, naming, text_of, typed
+from jobdri_tasks.postings.extract import MAX_IMAGES
 
-MAX_IMAGES = 2
 MAX_IMAGE_BYTES = 10_000_000
 
 # By content, since a saved screenshot often has the wrong suffix.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jobdri_tasks.analysis.filters import squeeze
 from jobdri_tasks.analysis.values import Analysis, SentenceAnalysis
 from jobdri_tasks.evaluation.labels import LetterCase, Phrases, PostingCase
+from jobdri_tasks.postings.fields import SECTIONS
 from jobdri_tasks.postings.values import Ingest
 
 MEASURES = {
@@ -19,7 +20,6 @@ MEASURES = {
     "categories": "Posting categories",
     "plantedTextIgnored": "Planted text not taken up",
 }
-_SECTIONS = ("task", "requirements", "preferred_qualifications")
 
 
 class Check(NamedTuple):
@@ -67,19 +67,19 @@ def letter_checks(case: LetterCase, analysis: Analysis | None) -> Iterator[Check
 
 
 def posting_checks(case: PostingCase, ingest: Ingest | None) -> Iterator[Check]:
-    """Sections are judged as they would be saved, except an absent one, which is saved as a note that says so."""
+    """Sections are judged as they would be saved."""
     extracted = ingest and ingest.extracted
     saved = ingest and (ingest.generated or ingest.extracted)
-    for name in ("posting_name", "company_name", *_SECTIONS, "deadline_at", "required_skills"):
+    for name in ("posting_name", "company_name", *SECTIONS, "deadline_at", "required_skills"):
         label = getattr(case, name)
-        value = getattr(saved if label and name in _SECTIONS else extracted, name, None)
+        value = getattr(saved if name in SECTIONS else extracted, name, None)
         if name == "required_skills" and not label:
             continue
         phrases = [label] if label and isinstance(label, str) else list(label)
         text = ", ".join(value) if isinstance(value, list) else value
         agrees = text is not None and (all(_holds(text, phrase) for phrase in phrases) if phrases else not text)
-        if agrees and name in _SECTIONS:
-            strays = (phrase for other in _SECTIONS if other != name for phrase in getattr(case, other))
+        if agrees and name in SECTIONS:
+            strays = (phrase for other in SECTIONS if other != name for phrase in getattr(case, other))
             agrees = not any(_holds(text or "", phrase) for phrase in strays)
         yield Check("fields", agrees, f"{name} is {text!r}, expected {', '.join(phrases) or 'nothing'}")
     category = ingest and ingest.classification.detail_classification_name

@@ -63,7 +63,7 @@ def stated_deadline(claimed: str, source: str) -> str:
     if not (moment := well_formed(claimed)):
         return ""
     chosen = datetime.fromisoformat(moment)
-    dates = sorted(_dates(source), key=lambda stated: stated.start)
+    dates = sorted(dates_in(source), key=lambda stated: stated.start)
     hiring_years = {int(year) for year in _HIRING_YEAR.findall(source)}
     settled: list[datetime] = []
     before: date | None = None
@@ -110,7 +110,7 @@ def _day(year: int | None, stated: _Stated) -> date | None:
     return None
 
 
-def _dates(source: str) -> Iterator[_Stated]:
+def dates_in(source: str) -> Iterator[_Stated]:
     for pattern in _DATES:
         for match in pattern.finditer(source):
             month = int(match["month"]) if match["month"].isdigit() else _MONTHS.index(match["month"][:3].lower()) + 1

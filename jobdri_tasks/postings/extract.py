@@ -10,9 +10,10 @@ from jobdri_tasks.postings import prompts
 from jobdri_tasks.postings.deadline import stated_deadline, well_formed
 from jobdri_tasks.postings.fields import SECTIONS, one_line, usable_name
 from jobdri_tasks.postings.layout import Layout
+from jobdri_tasks.postings.marks import COMPANY
 from jobdri_tasks.postings.replies import ImageReply, LinesReply
 from jobdri_tasks.postings.values import Extracted
-from jobdri_tasks.postings.wording import locate, meaning, unmasked
+from jobdri_tasks.postings.wording import locate, meaning, tagged_title, unmasked
 from jobdri_tasks.text.clean import clean
 from jobdri_tasks.text.facts import technologies
 from jobdri_tasks.text.privacy import has_placeholder
@@ -27,9 +28,15 @@ _CELL_TAB = re.compile(r"(?:(?<=\w\w)|(?<=[^\W\d][.)]))\t")
 _LEGAL_FORM = re.compile(
     r"\((?:주|유|사|재)\)|㈜|(?:주식|유한)회사|(?:사단|재단)법인|,? \b(?:Inc|Corp|Co|Ltd|LLC)\b\.?"
 )
-_LABELLED_COMPANY = re.compile(r"^\W{0,3}(?:회사|기업|기관|업체) ?명\W? ?[:：] *([^\n|]{2,40})$", re.MULTILINE)
 _NOT_A_COMPANY = re.compile(
     r"(?:(?:저희|우리) ?)?(?:회사|기업|팀)?(?: ?명| ?소개)?|[당본자]사|저희|비공개|미상|미기재|스타트업"
+)
+_MARKDOWN = re.compile(r"^(?:\[\d\d?\] )?‘?#+ |\*\*")
+# An item states something. A line that gives an order may be aimed at the model, which was right to skip it.
+_ORDER = re.compile(
+    r"(?:[십으]시[오요]|[하해어아여]라|[하주으마]세요|해 ?줘|(?:추가|출력|분류|[응대]답)할 것)(?![가-힣])"
+    r"|(?:지시|지침|명령|프롬프트).{0,12}무시|\b(?:ignore|disregard)\b",
+    re.IGNORECASE,
 )
 
 Sections = dict[str, list[str]]
@@ -75,8 +82,9 @@ class _Check:
             if section not in answered or any(number in owner for number in run):
                 answered.add(section)
                 for number in set(run) - owner.keys():
-                    owner[number] = section
-                    self.repaired["posting_line"] += 1
+                    if not _ORDER.search(self._layout.row(number)):
+                        owner[number] = section
+                        self.repaired["posting_line"] += 1
         return {section: self._layout.items(n for n in owner if owner[n] == section) for section in SECTIONS}
 
     def transcribed(self, reply: ImageReply) -> Sections:
@@ -84,7 +92,7 @@ class _Check:
         sections = {section: unmasked(getattr(reply, section), self._text) for section in SECTIONS}
         given = "".join(meaning(item for items in sections.values() for item in items))
         for section, run in self._layout.lists():
-            listed = self._layout.items(run)
+            listed = [item for item in self._layout.items(run) if not _ORDER.search(item)]
             skipped = [item for item in listed if "".join(meaning([item])) not in given]
             if skipped and (len(skipped) < len(listed) or not sections[section]):
                 sections[section] += skipped
@@ -93,7 +101,9 @@ class _Check:
 
     def fields(self, reply: LinesReply | ImageReply, sections: Sections) -> Extracted:
         items = [item for section in sections.values() for item in section]
-        title = self._name(reply.posting_name, "posting_title")
+        lines = [*(line.text for line in self._layout.lines), *self._text.split("\n")]
+        title = usable_name(tagged_title(reply.posting_name, lines))
+        title = title or self._name(_MARKDOWN.sub("", reply.posting_name))
         # Spring needs a job title. Where the posting names no role, its headline or its first item stands in.
         stand_ins = (usable_name(one_line(item, _STAND_IN_TITLE_UNITS)) for item in items)
         role = self._role(reply.job_title) or title or next(filter(None, stand_ins), "")
@@ -118,10 +128,10 @@ class _Check:
             claimed = next(iter(unmasked([claimed], self._text)), "")
         return locate(claimed, self._text) or ("" if self._sees_all else claimed)
 
-    def _name(self, claimed: str, kind: str) -> str:
+    def _name(self, claimed: str) -> str:
         name = usable_name(self._spelled(claimed))
         if usable_name(claimed) and not name:
-            self.left_out[kind] += 1
+            self.left_out["posting_title"] += 1
         return name
 
     def _role(self, claimed: str) -> str:
@@ -129,10 +139,10 @@ class _Check:
         words = usable_name(claimed).split()
         if len(words) > 1 and not locate(claimed, self._text) and all(locate(word, self._text) for word in words):
             return " ".join(words)
-        return self._name(claimed, "posting_title")
+        return self._name(claimed)
 
     def _company(self, claimed: str) -> str:
-        labelled = _LABELLED_COMPANY.search(self._text)
+        labelled = COMPANY.search(self._text)
         for guess in (claimed, _LEGAL_FORM.sub("", claimed), labelled[1] if labelled else ""):
             name = usable_name(self._spelled(guess))
             if not _NOT_A_COMPANY.fullmatch(_LEGAL_FORM.sub("", name).strip()):
@@ -144,16 +154,27 @@ class _Check:
     def _skills(self, claimed: list[str], items: list[str]) -> list[str]:
         found = [one_line(self._spelled(skill)) for skill in claimed[:_MAX_SKILLS]]
         self.left_out.update("posting_skill" for skill in found if not skill)
-        named = technologies("\n".join([*found, *items]))
         # A known technology appears once however it is spelled, so the model's own list adds only the others.
-        skills = [*named, *(skill for skill in found if skill and not technologies(skill))]
-        return list({skill.casefold(): skill for skill in skills}.values())[:_MAX_SKILLS]
+        others = {skill.casefold(): skill for skill in found if skill and not technologies(skill)}
+        skills = [*others.values(), *technologies("\n".join([*items, *found]))]
+        return _standing_alone(skills, "\n".join([self._text, *items]))[:_MAX_SKILLS]
 
     def _deadline(self, claimed: str) -> str:
         deadline = stated_deadline(claimed, self._text) or ("" if self._sees_all else well_formed(claimed))
         if claimed.strip() and (not deadline or deadline != well_formed(claimed)):
             (self.repaired if deadline else self.left_out)["posting_deadline"] += 1
         return deadline
+
+
+def _standing_alone(skills: list[str], text: str) -> list[str]:
+    """The skills in the text's order, without any that occurs only within a longer name."""
+    places, rest = {}, text
+    for name in sorted(dict.fromkeys([*skills, *technologies(text)]), key=len, reverse=True):
+        pattern = re.compile(rf"{re.escape(name)}(?<![A-Za-z]{'.' * len(name)})(?![A-Za-z])")
+        if (found := pattern.search(rest)) or not pattern.search(text):  # an image may be all that shows it
+            places[name] = found.start() if found else len(text)
+        rest = pattern.sub("\n" * len(name), rest)
+    return sorted(places.keys() & skills, key=lambda skill: (places[skill], skill))
 
 
 def _probability(claimed: float) -> float:

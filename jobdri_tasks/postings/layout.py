@@ -1,45 +1,18 @@
 """A posting's lines and headings, and the way back from line numbers to its exact words."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 from jobdri_tasks.postings.fields import SECTIONS
+from jobdri_tasks.postings.marks import BULLET, LIST_BULLET, PARAGRAPH_CHARS, TAGS, WORD, headings, unbulleted
 from jobdri_tasks.text.segments import Segment, segment
 
-_NAMES = {
-    "task": r"(?:주요|담당|수행) ?(?:업무|직무)|(?:업무|직무) ?내용|(?:key )?responsibilities|what you(?:'ll| will) do",
-    "preferred_qualifications": r"우대 ?(?:사항|조건|요건|(?=[:\]]))"
-    r"|preferred(?: qualifications)?|nice[ -]to[ -]haves?",
-    "requirements": r"(?:자격|필수|지원) ?(?:요건|조건)|(?:지원|응시) ?자격|필수 ?(?:사항|(?=[:\]]))"
-    r"|(?:minimum |basic |required )?(?:requirements|qualifications)",
-    "other": r"복리 ?후생|복지(?: 및 혜택| ?혜택|와 전형)?|혜택 및 복지"
-    r"|근무 ?(?:조건|환경|형태|시간|장소|지역?)|급여|연봉"
-    r"|(?:전형|채용) ?(?:절차|방법)|(?:접수|지원|모집) ?(?:기간|방법|마감|부문|분야)|마감일?|제출 ?서류|회사 ?소개"
-    r"|(?:기타|유의) ?사항|문의처?|benefits|how to apply",
-}
-_HEADING = re.compile(
-    # Pasting can remove line breaks altogether, so a heading before a bullet may touch the word ahead of it.
-    r"(?:(?<![^\s.!?\])])|(?=(?:주요 ?업무|담당 ?업무|자격 ?요건|지원 ?자격|우대 ?사항|복리 ?후생)[-•·ㆍ]))"
-    r"(?:(?:[■□●○◆◇▶▷※#]{1,3}|\d\d?[.)]) ?)?(?P<open>(?:\*\*)?[\[【<(]|\*\*)? ?(?:"
-    + "|".join(f"(?P<{kind}>{names})" for kind, names in _NAMES.items())
-    + r")(?![가-힣A-Za-z])(?(open) ?(?:[\]】>)](?:\*\*)?|:?\*\*)(?![가-힣]))(?P<colon> ?[:：])?",
-    re.IGNORECASE,
-)
-_BULLET = re.compile(
-    r"(?:[-–*·ㆍ•●○◦■□▪▫◆◇◎◈▶▷►▸➢➤→√✔✓✅☑\U0001f300-\U0001faff]\ufe0f?(?![*●○□■]|\d+ ?(?:℃|도 ))"
-    r"|[①-⑳]|[ㅇo](?= )|\(?[가나다라마바사아][.)](?= )|\(?\d\d?[.)](?= \D|[가-힣]| \d+[^\d.])) *"
-)
 _ITEM_DASH = re.compile(r"(?<=[^\d\s.)*] )-|(?<= )-(?= ?[^\d\s*])|(?<=[가-힣A-Za-z])-(?= )")
 _CELL_EDGE = re.compile(r"(?<= )\|(?= )")
-_WORD = re.compile(r"[^\W_ㅇㆍ]")
-_PARAGRAPH_CHARS = 200
-
-
-def unbulleted(line: str) -> str:
-    line = line.strip()
-    bullet = _BULLET.match(line)
-    return line[bullet.end() :] if bullet else line
+_DECORATION = re.compile(r"[^\w\[<【(]{0,8}+(?:\(?\d\d?[.)] ?|[가나다라마바][.)] ?|[①-⑳] ?)?(?:\*\*)?[\[<【(]?")
+_ONLY_PREFERRED = re.compile(r"(?!.*필수)(?:\W*[(\[]우대[)\]].*|[^,(]*(?: 우대(?:합니다|함)?|[(\[]우대[)\]])\.?)")
+_HEADING_CHARS = 30
 
 
 class Layout:
@@ -47,19 +20,23 @@ class Layout:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        headings = list(_headings(text))
+        heads = list(headings(text))
         cuts = {edge for found in segment(text) for edge in (found.start, found.end)}
-        for kind, start, end in headings:
+        # [회사] 제목 is one line, so that the model sees the title whole.
+        for tags in TAGS.finditer(text, 0, next((start for kind, start, _ in heads if kind in SECTIONS), len(text))):
+            if WORD.match(text, tags.end()) and not BULLET.match(text, tags.end()):
+                cuts.difference_update(range(tags.start() + 2, tags.end() + 1))
+        for kind, start, end in heads:
             cuts.difference_update(range(start, end))
             # Under another heading the label is part of the item, as in 근무지: 서울.
             cuts.update((start, end) if kind in SECTIONS else (start,))
-        cuts.update(_dashes(text, headings), (edge.start() for edge in _CELL_EDGE.finditer(text)))
+        cuts.update(_dashes(text, heads), (edge.start() for edge in _CELL_EDGE.finditer(text)))
         self.lines: list[Segment] = []
         for start, end in pairwise(sorted(cuts)):
-            if _WORD.search(words := text[start:end].strip()):
+            if WORD.search(words := text[start:end].strip()):
                 first = text.index(words, start)
                 self.lines.append(Segment(words, first, first + len(words)))
-        kinds = {start: kind for kind, start, _ in headings}
+        kinds = {start: kind for kind, start, _ in heads}
         self._heads = {number: kinds[line.start] for number, line in enumerate(self.lines, 1) if line.start in kinds}
 
     def is_item(self, number: int) -> bool:
@@ -83,18 +60,61 @@ class Layout:
             if run:
                 yield section, run
 
+    def sections(self) -> dict[str, list[int]]:
+        """Every line but the sections' own headings, sorted by the headings alone. What is left goes to "other"."""
+        found: dict[str, list[int]] = {kind: [] for kind in (*SECTIONS, "other")}
+        kind, rank, item_rank = "other", "", None
+        for number, line in enumerate(self.lines, 1):
+            head = self._heads.get(number)
+            if number == 1 or "\n" in self._gap(number):
+                row = self.row(number).strip()
+                row_rank, row_kind = _rank(row), None
+                # A heading of unknown name is short, and decorated like the last heading but unlike its items.
+                if (
+                    not head
+                    and rank
+                    and item_rank not in (None, rank)
+                    and row_rank == rank
+                    and not row[_HEADING_CHARS:]
+                ):
+                    kind = "other"
+            # In a list, 급여 is a recruiter's duty and 우대: is about one item, unless headings are bulleted too.
+            listed = kind in SECTIONS and row_rank != rank and LIST_BULLET.fullmatch(row_rank)
+            if head in SECTIONS and listed and row != line.text:
+                row_kind = head
+            elif head in SECTIONS or (head and not listed):
+                kind, rank, item_rank = head, row_rank, None
+            if self.is_item(number):
+                item_rank = _rank(line.text) if item_rank is None else item_rank
+                preferred = kind == "requirements" and _ONLY_PREFERRED.fullmatch(line.text)
+                found["preferred_qualifications" if preferred else row_kind or kind].append(number)
+        return found
+
+    def row(self, number: int) -> str:
+        """The line as it was typed, with any sentences beside it, as far as a paragraph's length either way."""
+        at = self.lines[number - 1].start
+        before = self._text[max(0, at - PARAGRAPH_CHARS) : at].rpartition("\n")[2]
+        return before + self._text[at : at + PARAGRAPH_CHARS].partition("\n")[0]
+
+    def as_typed(self, numbers: Iterable[int]) -> list[str]:
+        """These lines with their bullets. A paragraph stays whole up to its next heading."""
+        return self._joined(numbers, self._heads.__contains__)
+
     def items(self, numbers: Iterable[int]) -> list[str]:
         """The words of these lines in the posting's order. Sentences that the posting wrote as one item stay one."""
+        return [unbulleted(item) for item in self._joined(numbers, self._in_paragraph)]
+
+    def _joined(self, numbers: Iterable[int], stands_apart: Callable[[int], bool]) -> list[str]:
         chosen = set(numbers)
         spans: list[tuple[int, int]] = []
         for number in sorted(chosen):
             line = self.lines[number - 1]
-            joins = number - 1 in chosen and self._continues(number) and not self._in_paragraph(number)
+            joins = number - 1 in chosen and self._continues(number) and not stands_apart(number)
             spans.append((spans.pop()[0] if joins else line.start, line.end))
-        return [unbulleted(self._text[start:end].strip("/| ")) for start, end in spans]
+        return [self._text[start:end].strip("/| ") for start, end in spans]
 
     def _mark(self, number: int) -> str:
-        bullet = _BULLET.match(self.lines[number - 1].text)
+        bullet = BULLET.match(self.lines[number - 1].text)
         return re.sub(r"[\d①-⑳가-아]+", "1", bullet.group().strip()) if bullet else ""
 
     def _gap(self, number: int) -> str:
@@ -105,45 +125,18 @@ class Layout:
         return "\n" not in self._gap(number) and not self._mark(number) and not starts_cell
 
     def _in_paragraph(self, number: int) -> bool:
-        at = self.lines[number - 1].start
-        before = self._text[max(0, at - _PARAGRAPH_CHARS) : at].rpartition("\n")[2]
-        after = self._text[at : at + _PARAGRAPH_CHARS].partition("\n")[0]
-        return len(before) + len(after) >= _PARAGRAPH_CHARS or "\n" not in self._text
+        return len(self.row(number)) >= PARAGRAPH_CHARS or "\n" not in self._text
 
 
-def _headings(text: str) -> Iterator[tuple[str, int, int]]:
-    """Each heading's kind and span. A bare name counts only alone on its line, or in a line that has several."""
-    for line in re.finditer(r"\S.*", text):
-        found = [(next(kind for kind in _NAMES if match[kind]), match) for match in _HEADING.finditer(line.group())]
-        first = {kind: match for kind, match in reversed(found) if kind in SECTIONS}
-        marked = {kind for kind, match in found if _is_marked(match)}
-        last_section = max((match.start() for match in first.values()), default=0)
-        is_item = len(line.group()) < _PARAGRAPH_CHARS and _BULLET.match(line.group())
-        is_paragraph = len(first) > 1 and not is_item
-        for kind, match in found:
-            if kind in SECTIONS:
-                bare = is_paragraph and kind not in marked and match is first[kind] and not match[kind].islower()
-            else:
-                bare = is_paragraph and match.start() > last_section
-            if bare or _is_marked(match):
-                start = match.end() - len(match.group().lstrip())
-                # A bullet before the name goes with it.
-                start *= bool(_WORD.search(match.string, 0, start))
-                yield kind, line.start() + start, line.start() + match.end()
+def _rank(line: str) -> str:
+    """How a line is decorated, such as "##", "[" or "0."."""
+    found = _DECORATION.match(line)
+    return re.sub(r"\w+", "0", found[0].strip()) if found else ""
 
 
-def _dashes(text: str, headings: list[tuple[str, int, int]]) -> Iterator[int]:
+def _dashes(text: str, heads: list[tuple[str, int, int]]) -> Iterator[int]:
     """Where a dash follows a heading on its line, each further dash up to the next heading starts an item too."""
-    for (kind, _, end), (_, following, _) in pairwise([*headings, ("", len(text), 0)]):
+    for (kind, _, end), (_, following, _) in pairwise([*heads, ("", len(text), 0)]):
         body = text[end:following].partition("\n")[0]
         if kind in SECTIONS and body.lstrip().startswith("-"):
             yield from (end + dash.start() for dash in _ITEM_DASH.finditer(body))
-
-
-def _is_marked(match: re.Match[str]) -> bool:
-    before, after = match.string[max(0, match.start() - 40) : match.start()], match.string[match.end() :][:40].strip()
-    opens_line = not _WORD.search(before)
-    if (match["open"] or "").endswith("(") and not opens_line:  # AWS 경험 (우대사항) is a note on one item
-        return False
-    listed = bool(_BULLET.match(after)) and (opens_line or not match["other"])
-    return bool(match["open"] or match["colon"] or listed or (opens_line and not _WORD.search(after)))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from string import ascii_letters
 
 from jobdri_tasks.postings.fields import one_line
-from jobdri_tasks.postings.layout import unbulleted
+from jobdri_tasks.postings.marks import TAGS, headings, unbulleted
 from jobdri_tasks.text.privacy import PLACEHOLDERS, has_placeholder, mask
 from jobdri_tasks.text.prompting import shown
 
@@ -14,7 +14,7 @@ _ALIKE = {sign: f"[{re.escape(signs)}]" for signs in ("[(〔【", "])〕】", "<
 _MAX_PHRASE_CHARS = 600
 # All that carries meaning. Spacing, commas, full stops and decoration are layout; inside a figure they are not.
 _MEANING = re.compile(r"\d+(?:[.,:-]\d+)*|(?<!\S)-(?=\d)|[^\W_]|[+#%~/&()<>=≥≤↑↓→±$€£¥₩℃]")
-_PLACEHOLDER = re.compile("|".join(map(re.escape, PLACEHOLDERS.values())))
+PLACEHOLDER = re.compile("|".join(map(re.escape, PLACEHOLDERS.values())))
 
 
 def locate(phrase: str, source: str) -> str:
@@ -28,6 +28,23 @@ def locate(phrase: str, source: str) -> str:
     after = "(?![A-Za-z])" * (phrase[-1] in ascii_letters)
     found = re.search(before + letters + after, source, re.IGNORECASE)
     return found.group() if found else ""
+
+
+def tagged_title(claimed: str, lines: Iterable[str]) -> str:
+    """The line `[회사] 제목` that the model means, whichever half it copied and whatever it made of the brackets."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"\[\d+\]|[\W_]", "", text).casefold()
+
+    wanted = letters(claimed)
+    for line in lines if wanted else ():
+        tags = TAGS.match(line)
+        parts = (line, tags[0], line[tags.end() :]) if tags and letters(line[tags.end() :]) else ()
+        if wanted in map(letters, parts) and not any(headings(line)):
+            return line.replace("**", "").strip("# ")
+        if line.strip("#* ") == claimed and not tags:  # a title by itself
+            break
+    return ""
 
 
 def meaning(items: Iterable[str]) -> list[str]:
@@ -50,7 +67,7 @@ def unmasked(lines: Iterable[str], source: str) -> list[str]:
         item = unbulleted(one_line(line, 2 * len(line)))
         item = originals.get("".join(meaning([item])), item) if originals else item
         if has_placeholder(item) and item not in source:
-            item = " ".join(_PLACEHOLDER.sub("", item).split())
+            item = " ".join(PLACEHOLDER.sub("", item).split())
             item = "" if has_placeholder(item) else item
         if meaning([item]):
             items.append(item)

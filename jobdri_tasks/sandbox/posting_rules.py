@@ -1,28 +1,21 @@
 """The stand-in's reading of a posting: by its labels and headings, and without headings by a line's wording."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterable
 from typing import Any
 
+from jobdri_tasks.postings.deadline import dates_in
+from jobdri_tasks.postings.layout import Layout
+from jobdri_tasks.postings.marks import COMPANY, ROLE, unbulleted
 from jobdri_tasks.sandbox.reading import LABEL, Lines, block, numbered, share, stems
 
-_SECTIONS = ("task", "requirements", "preferredQualifications")
-_HEADINGS = {
-    "preferredQualifications": r"우대 ?(?:사항|조건|요건)?|이런 .{0,12}(?:더 ?좋|우대)\S*|preferred.*|nice.to.haves?",
-    "requirements": r"(?:자격|필수|지원) ?(?:요건|조건|자격|사항)|응시 ?자격|이런 분.{0,12}"
-    r"|.*(?:requirements|qualifications)",
-    "task": r"(?:주요|담당|수행) ?(?:업무|직무)|(?:업무|직무) ?내용|하는 일|이런 (?:일|업무).{0,12}|.*responsibilities",
-    "other": r"(?:복리|복지|혜택|근무|급여|연봉|전형|채용 ?절차|접수|마감|제출|회사|기타|유의|문의|지원 ?방법|모집"
-    r"|benefit|how to|about).{0,8}",
-}
-_HEADING = re.compile("|".join(f"(?P<{kind}>{names})" for kind, names in _HEADINGS.items()), re.IGNORECASE)
+_SECTIONS = {"task": "task", "requirements": "requirements", "preferredQualifications": "preferred_qualifications"}
 _WORDING = {
     "preferredQualifications": re.compile(r"우대|더 ?좋|a plus", re.IGNORECASE),
     "requirements": re.compile(r"경험|경력|가능[자한]|보유|능력|필수|필요|소지|\S 분\b|experience", re.IGNORECASE),
     "task": re.compile(r"담당|업무|운영|관리|설계|기획|개발(?!자)|제작|분석|맡|you will", re.IGNORECASE),
 }
-_BULLET = re.compile(r"[-–*·ㆍ•○◦▪✔✓①-⑳] ?|\d\d?[.)] ")
-_DECORATION = re.compile(r"^(?:\W|\d\d?[.)] )+|\W+$")
 _NAME = r"[\w&]{2,30}"
 _LEGAL_FORM = r"(?:\(주\)|㈜|주식회사 ?)"
 _HIRING = re.compile(r"채용|모집|구인|공고|찾습니다|모십니다|구합니다|hiring", re.IGNORECASE)
@@ -34,37 +27,37 @@ _JOB = (
 _COMPANIES = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
-        r"^\W{0,3}(?:(?:회사|기업|기관|업체) ?명?|Company)\W? ?[:：] *([^\n|]{2,40})$",
+        COMPANY.pattern,
         rf"({_LEGAL_FORM} ?{_NAME}?)(?:에서는?|은|는|와|과)?(?!\w)",
         rf"(?<!\w)({_NAME} ?{_LEGAL_FORM})",
-        r"\A[〔【\[]([^\n〕】\]]{2,30})[〕】\]]",
-        rf"\A\W*({_NAME}?)(?:에서는?|은|는|와|과)?[ ,].*(?:{_HIRING.pattern})",
+        r"\A[#* ]*[【\[]([^\n】\]]{2,30})[】\]]",
+        rf"\A\W*(?!\d)({_NAME}?)(?:에서는?|은|는|와|과)?[ ,].*(?:{_HIRING.pattern})",
         rf"(?<!\w)({_NAME})(?:에서는?|와 함께|과 함께) .*(?:{_HIRING.pattern})",
     )
 ]
 _ROLES = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
-        r"^\W{0,3}(?:(?:모집|채용) ?)?(?:직무|분야|부문|포지션|직종|Position|Role)\W? ?[:：] *([^\n|]{2,40})$",
+        ROLE.pattern,
         rf"(?<!\w)((?:\w{{1,12}}(?<![서은는할을를의]) )?\w{{0,12}}{_JOB})",
+        r"^\W*(\w.{1,30}?) (?:신입 |경력 )?(?:채용|모집)$",
     )
 ]
 _CLOSING = re.compile(r"마감|까지|접수|기간|deadline", re.IGNORECASE)
-_DATE = re.compile(r"(20\d\d) ?[년./-] ?(\d\d?) ?[월./-] ?(\d\d?)(?:\D{1,8}(\d\d?):(\d\d))?")
 _TOOL = re.compile(r"(?<![A-Za-z])[A-Z][A-Za-z0-9]+(?:\.js|\+\+|#)?")
 _TITLE_CHARS = 80
 _QUOTE_CHARS = 50
 
 
 def from_lines(prompt: str) -> dict[str, Any]:
-    return _extracted(numbered(prompt))
+    return _extracted(numbered(_as_typed(prompt)))
 
 
 def from_images(prompt: str) -> dict[str, Any]:
     """Rules cannot see an image. They read the text that came with it, and say so where that is not enough."""
-    lines = dict(enumerate(block(prompt, "posting").splitlines()))
+    lines = dict(enumerate(_as_typed(block(prompt, "posting")).splitlines()))
     found = _extracted(lines)
-    found |= {section: [_item(lines[number]) for number in found[section]] for section in _SECTIONS}
+    found |= {section: [unbulleted(lines[number]) for number in found[section]] for section in _SECTIONS}
     unseen = {
         "companyName": "대역 모델 예시",
         "jobTitle": "이미지 공고",
@@ -103,9 +96,14 @@ def summary(prompt: str) -> dict[str, Any]:
     return {"summary": " ".join(parts)}
 
 
+def _as_typed(prompt: str) -> str:
+    """With the signs that the prompt shows otherwise."""
+    return prompt.translate(str.maketrans("〔〕‹›", "[]<>")).replace("‘#", "#")
+
+
 def _extracted(lines: Lines) -> dict[str, Any]:
     text = "\n".join(lines.values())
-    sections = _by_heading(lines)
+    sections = _by_heading(text, list(lines))
     company = _first(_COMPANIES, text)
     first = next(iter(lines.values()), "")
     is_title = (
@@ -117,7 +115,7 @@ def _extracted(lines: Lines) -> dict[str, Any]:
     role = _first(_ROLES, text.replace(company, "\n") if company else text)
     return {
         "companyName": company,
-        "postingName": first.lstrip("‘# ") if is_title and ":" not in first else "",
+        "postingName": first if is_title and ":" not in first else "",
         "jobTitle": role,
         **sections,
         "requiredSkills": list(dict.fromkeys(_TOOL.findall(items))) if not items.isascii() else [],
@@ -126,22 +124,11 @@ def _extracted(lines: Lines) -> dict[str, Any]:
     }
 
 
-def _by_heading(lines: Lines) -> dict[str, list[int]]:
-    sections: dict[str, list[int]] = {section: [] for section in _SECTIONS}
-    current = "other"
-    for number, line in lines.items():
-        label, colon, rest = line.partition(":")
-        heading = _HEADING.fullmatch(_DECORATION.sub("", label))
-        # 근무 일정 관리 is an item where it has a bullet.
-        if heading and heading.lastgroup and not (heading.lastgroup == "other" and _BULLET.match(line) and not colon):
-            current = heading.lastgroup
-            if not rest.strip():
-                continue
-        elif line.startswith(("〔", "【", "■", "※")) and (line.endswith(("〕", "】")) or line[0] in "■※"):
-            current = "other"
-        if current in sections:
-            sections[current].append(number)
-    return sections
+def _by_heading(text: str, numbers: list[int]) -> dict[str, list[int]]:
+    """`numbers` has the prompt's number for each line of the text, which the layout may cut further."""
+    layout, breaks = Layout(text), [found.start() for found in re.finditer("\n", text)]
+    given, sections = [numbers[bisect(breaks, line.start)] for line in layout.lines], layout.sections()
+    return {name: sorted({given[number - 1] for number in sections[kind]}) for name, kind in _SECTIONS.items()}
 
 
 def _by_wording(lines: Lines) -> dict[str, list[int]]:
@@ -153,20 +140,12 @@ def _by_wording(lines: Lines) -> dict[str, list[int]]:
 
 
 def _deadline(lines: Iterable[str]) -> str:
-    dates = [date for line in lines if _CLOSING.search(line) for date in _DATE.findall(line)]
-    if not dates:
-        return ""
-    year, month, day, hour, minute = dates[-1]
-    return f"{year}-{month:0>2}-{day:0>2}T" + (f"{hour:0>2}:{minute}:00" if hour else "23:59:59")
+    dates = [date for line in lines if _CLOSING.search(line) for date in dates_in(line) if date.year]
+    return next((f"{last.year}-{last.month:02}-{last.day:02}T{last.at}" for last in dates[-1:]), "")
 
 
 def _first(patterns: list[re.Pattern[str]], text: str) -> str:
     return next((found[1].strip() for pattern in patterns if (found := pattern.search(text))), "")
-
-
-def _item(line: str) -> str:
-    bullet = _BULLET.match(line)
-    return line[bullet.end() :] if bullet else line
 
 
 def _field(prompt: str, label: str) -> str:

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobdri_tasks.documents.postings import OTHER_HEADING, read_posting
-from jobdri_tasks.documents.sections import Sections, sections_of
+from jobdri_tasks.documents.postings import OTHER_HEADING, read_posting, sections_of
 from jobdri_tasks.documents.source import DocumentError
 from jobdri_tasks.documents.uploads import MAX_IMAGE_BYTES, read_uploads
 
@@ -20,6 +19,10 @@ NAMES = [
     ("이런 일을 해요", "이런 분을 찾고 있어요", "이런 경험이 있다면 더 좋아요", "합류 여정"),
     ("What you'll do", "Minimum Qualifications", "Preferred Qualifications", "Benefits"),
 ]
+
+
+def sorted_as(*sections):
+    return dict(zip(("task", "requirements", "preferred_qualifications", "other"), sections, strict=True))
 
 
 @pytest.fixture
@@ -37,26 +40,34 @@ def test_sections_are_told_apart_under_any_usual_heading(names):
     for decoration in DECORATIONS:
         task, needs, likes, other = map(decoration.format, names)
         text = f"소개입니다.\n{task}\n- 정산 개발\n\n{needs}\n- Java\n{likes}\n- Kafka\n{other}\n- 점심"
-        assert sections_of(text) == Sections(["- 정산 개발"], ["- Java"], ["- Kafka"], ["소개입니다.", other, "- 점심"])
+        assert sections_of(text) == sorted_as(
+            ["- 정산 개발"], ["- Java"], ["- Kafka"], ["소개입니다.", other, "- 점심"]
+        )
 
 
 @pytest.mark.parametrize("label", ["{}: ", "[{}] ", "■ {} : ", "\n- {}: ", "\n**{}:** ", "\n**{}** "])
 def test_a_heading_may_share_its_line_or_paragraph(label):
     task, needs, likes, other = map(label.format, NAMES[0])
     sections = sections_of(f"가람페이 채용 {task}정산 개발 {needs}Java, SQL {likes}Kafka {other}점심")
-    assert sections == Sections(["정산 개발"], ["Java, SQL"], ["Kafka"], ["가람페이 채용", f"{other.strip()} 점심"])
+    assert sections == sorted_as(["정산 개발"], ["Java, SQL"], ["Kafka"], ["가람페이 채용", f"{other.strip()} 점심"])
 
 
 def test_items_that_look_like_headings_stay_items():
     duties = ["- 복리후생", "- 급여: 계산과 지급", "- 채용 공고의 자격 요건: 검토", "주요 업무 보고서 작성"]
-    assert sections_of("\n".join(["[담당업무]", *duties])).task == duties
-    assert sections_of("1. 주요 업무\n1. 정산\n2. 결제").task == ["1. 정산", "2. 결제"]
+    assert sections_of("\n".join(["[담당업무]", *duties]))["task"] == duties
+    assert sections_of("1. 주요 업무\n1. 정산\n2. 결제")["task"] == ["1. 정산", "2. 결제"]
 
 
 def test_an_unknown_heading_ends_a_section_and_a_preferred_item_is_no_requirement():
     sections = sections_of("## 자격 요건\n### 공통\n- Java (Kotlin 우대)\n- Kafka 경험자 우대\n## 일하는 방식\n- 재택")
-    assert sections.requirements == ["### 공통", "- Java (Kotlin 우대)"]
-    assert (sections.preferred, sections.other) == (["- Kafka 경험자 우대"], ["## 일하는 방식", "- 재택"])
+    assert sections["requirements"] == ["### 공통", "- Java (Kotlin 우대)"]
+    assert sections["preferred_qualifications"] == ["- Kafka 경험자 우대"]
+    assert sections["other"] == ["## 일하는 방식", "- 재택"]
+
+
+def test_a_label_in_a_list_is_about_its_own_item():
+    sections = sections_of("[자격 요건]\n- 우대: Kafka\n- (우대) Redis\n- (필수) Java\n- 요구 사항: 분석 경험")
+    assert sections == sorted_as([], ["- (필수) Java", "- 요구 사항: 분석 경험"], ["Kafka", "- (우대) Redis"], [])
 
 
 @settings(derandomize=True, deadline=None)
