@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from jobdri_tasks.analysis.pipeline import analyse
 from jobdri_tasks.analysis.values import Context
+from jobdri_tasks.evaluation.labels import posting_cases
 from jobdri_tasks.postings.categories import load_categories, shortlist
 from jobdri_tasks.postings.classify import classify
 from jobdri_tasks.postings.extract import extract
@@ -26,11 +27,14 @@ def request(name, text):
 
 
 class StandIn:
+    def __init__(self, *, repairs=False):
+        self._repairs = repairs
+
     def ask(self, *prompts):
         return [self._reply(prompt) for prompt in prompts]
 
     def _reply(self, prompt):
-        assert prompt.operation != "analysis-recovery", prompt.text
+        assert self._repairs or prompt.operation != "analysis-recovery", prompt.text
         text = standin.reply(request(prompt.reply.__name__, prompt.text))["output"][0]["content"][0]["text"]
         reply = prompt.reply.model_validate_json(text)
         assert json.loads(text) == reply.wire()
@@ -38,8 +42,8 @@ class StandIn:
         return reply
 
 
-def analysed(letter):
-    checked = analyse(Context.model_validate(letter), StandIn())
+def analysed(letter, *, repairs=False):
+    checked = analyse(Context.model_validate(letter), StandIn(repairs=repairs))
     saved = saved_analysis(letter, LlmResponse.model_validate(checked.value.wire()))
     kept = [item for question in saved["questions"] for item in question["analyses"]]
     assert [item["improvement"] or None for item in kept] == [i.improvement for i in checked.value.question_analyses]
@@ -83,6 +87,27 @@ def test_awkward_answers_need_no_repair_call(answer):
     assert analysed(letter).value.question_analyses
 
 
+def verdicts(*answers, repairs=False):
+    letter = samples.letter(questions=len(answers))
+    for question, answer in zip(letter["questions"], answers, strict=True):
+        question["answer"] = answer
+    return [(item.status, item.improvement) for item in analysed(letter, repairs=repairs).value.question_analyses]
+
+
+def test_a_self_assessment_is_no_evidence_and_is_joined_to_the_deed_that_it_refers_to():
+    found = verdicts("매일 장부를 맞췄습니다. 그 덕분에 무엇이든 해결할 수 있다는 자신감을 얻었습니다.")
+    assert found[1] == ("mentioned", "매일 장부를 맞췄고, 그 덕분에 무엇이든 해결할 수 있다는 자신감을 얻었습니다.")
+    assert verdicts("오차를 9% 줄였습니다. 저는 꼼꼼합니다.")[1] == ("mentioned", "오차를 9% 줄였을 만큼 꼼꼼합니다.")
+
+
+def test_a_project_cannot_be_both_a_teams_and_one_persons():
+    team, solo = "4명이 함께 예약 앱을 만들었습니다.", "예약 앱은 팀원 없이 혼자 완성했습니다."
+    conflict = ("fabricated", "예약 앱은 완성했습니다.")
+    assert conflict in verdicts(team, solo, repairs=True)
+    assert conflict in verdicts(f"{team} {solo}")
+    assert "fabricated" not in dict(verdicts(team, solo.replace("예약", "가계부")))
+
+
 def test_evidence_scores_higher_than_claims():
     def impact(answer):
         letter = samples.letter(questions=1)
@@ -123,6 +148,12 @@ def test_any_sample_posting_is_read_as_it_was_written(seed, items):
             "출하 검사를 담당합니다.",
         ),
         (
+            "[한울정밀] 품질관리 신입 채용\n<주요 업무>\n1) 수입 검사\n<우대 사항>\n1) 측정 업무",
+            "한울정밀",
+            "품질관리",
+            "수입 검사",
+        ),
+        (
             "새솔에듀 콘텐츠 마케터 모집 담당업무: 뉴스레터 기획 자격요건: 마케팅 경력 2년 우대사항: GA4 사용 경험",
             "새솔에듀",
             "콘텐츠 마케터",
@@ -133,6 +164,19 @@ def test_any_sample_posting_is_read_as_it_was_written(seed, items):
 def test_postings_are_read_without_labels_or_headings(text, company, role, task):
     found = ingested(text)
     assert (found.company_name, found.job_title, found.task) == (company, role, task)
+
+
+@pytest.mark.parametrize("images", [[], ["http://127.0.0.1/posting.png"]])
+@pytest.mark.parametrize("markup", ["", "# "])
+def test_it_finds_a_title_that_starts_with_the_company(markup, images):
+    found = ingested(markup + next(case for case in posting_cases() if case.name == "backend").text(), images)
+    assert (found.posting_name, found.company_name) == ("[누리배송] 물류 플랫폼 백엔드 개발자 모집", "누리배송")
+    assert found.required_skills == ["API", "Java", "Spring Boot", "MySQL", "Kafka", "Kubernetes"]
+
+
+def test_a_note_below_the_lists_is_no_item():
+    found = ingested(next(case for case in posting_cases() if case.name == "sales-with-instruction").text())
+    assert found.preferred_qualifications == "베트남어 회화"
 
 
 def test_it_reads_the_text_beside_an_image_and_admits_that_it_cannot_see():
