@@ -117,10 +117,13 @@ TASKS = {
 
 def links(run: Run, step: Step) -> list[Signature]:
     """The rest of the run's chain, from that step on."""
-    order = STEPS[run.kind]
+    order, shown = STEPS[run.kind], repr((run.id,))
     return [
         TASKS[later].signature(
-            (run.id,) if later is step else (), queue=topology.queue_for(run.kind, run.source, later)
+            (run.id,) if later is step else (),
+            argsrepr=shown,
+            kwargsrepr="{}",
+            queue=topology.queue_for(run.kind, run.source, later),
         )
         for later in order[order.index(step) :]
     ]

@@ -20,6 +20,8 @@ metadata = sa.MetaData()
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 Values = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 _PATIENCE_S = 600
+# A prepared statement is missing, is already there or is stale: a pooler shares the connection, or the schema changed.
+_STATEMENT_MISPLACED = ("26000", "42P05", "0A000")
 
 
 class Json(sa.TypeDecorator[Any]):
@@ -67,6 +69,7 @@ class Database:
             connect_args=options,
         )
         self._plans: dict[sa.Executable, dict[tuple[str, ...], Plan]] = {}
+        self._may_prepare = True
         self._driver_error = self.engine.dialect.loaded_dbapi.Error
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _prepare_sqlite)
@@ -86,12 +89,14 @@ class Database:
 
     def execute(self, statement: sa.Executable, values: Values = None) -> Sequence[sa.Row[Any]]:
         """Runs one statement, and returns its rows if it has any."""
-        if (plans := self._plans.get(statement)) is not None and isinstance(values, dict):
-            if (names := tuple(values)) not in plans:
-                plans[names] = Plan(statement, names, self.engine.dialect)
-            # After an error it runs again below, where SQLAlchemy names the error and drops broken connections.
-            with suppress(self._driver_error), self._turn, closing(self.engine.raw_connection()) as raw:
-                return plans[names].run(raw.cursor(), values)
+        if statement in self._plans and isinstance(values, dict) and self._may_prepare:
+            plans, names = self._plans[statement], tuple(values)
+            plan = plans.get(names) or plans.setdefault(names, Plan(statement, names, self.engine.dialect))
+            try:
+                with self._turn, closing(self.engine.raw_connection()) as raw:
+                    return plan.run(raw, values)
+            except self._driver_error as error:  # below, SQLAlchemy names the error and drops broken connections
+                self._may_prepare &= getattr(error, "pgcode", None) not in _STATEMENT_MISPLACED
         with self._turn, self.engine.connect() as connection:
             result = connection.execute(statement, values)
             return result.all() if result.returns_rows else ()

@@ -31,14 +31,15 @@ class Leases:
         self._claim = db.hot(
             table.update()
             .where(row, c.lease_until <= now, c.due_at <= now, claimable)
-            .values(fence=c.fence + 1, lease_until=now + LEASE_S, **on_claim)
+            .values(fence=c.fence + 1, lease_until=sa.bindparam("until"), **on_claim)
             .returning(table)
         )
         self._write = db.hot(table.update().where(row, c.fence == sa.bindparam("row_fence")).returning(c.id))
 
     def claim(self, row_id: str, **parameters: Any) -> sa.Row[Any] | None:
         """The row, if it was due, free and claimable. `parameters` fill the bind parameters of `claimable`."""
-        rows = self._db.execute(self._claim, {"row_id": row_id, "now": time.time(), **parameters})
+        now = time.time()
+        rows = self._db.execute(self._claim, {"row_id": row_id, "now": now, "until": now + LEASE_S, **parameters})
         return rows[0] if rows else None
 
     @contextmanager

@@ -60,7 +60,8 @@ class Engine:
         self.leases = Leases(
             db,
             runs,
-            store.LIVE & (runs.c.step == sa.bindparam("wanted_step")),
+            # Not `store.LIVE`, whose index the planner could take for the key's equal, and then scan in a backlog.
+            (sa.func.coalesce(runs.c.finished_at, 0) == 0) & (runs.c.step == sa.bindparam("wanted_step")),
             status=Status.RUNNING.value,
             tries=runs.c.tries + 1,
             version=runs.c.version + 1,

@@ -142,6 +142,15 @@ def test_a_run_cancelled_during_a_step_stays_cancelled(engine, provider):
     assert (finish(engine, run).status, len(provider.requests)) == (Status.CANCELLED, 1)
 
 
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_prepared_statements_are_used_and_may_go_missing_as_behind_a_pooler(engine):
+    run = add(engine, "r", samples.letter(1))
+    finish(engine, run)
+    assert engine.db.execute(sa.text("SELECT count(*) FROM pg_prepared_statements"))[0][0] >= 5
+    engine.db.execute(sa.text("DEALLOCATE ALL"))
+    assert finish(engine, add(engine, "next", samples.letter(2))).status is Status.SUCCEEDED
+
+
 def test_nul_and_lone_surrogates_are_stored_whole(engine):
     run = add(engine, "r", samples.letter(1))
     engine.db.execute(runs.update().values(input={"text": "가\x00나\ud800"}))
