@@ -12,8 +12,8 @@ from jobdri_tasks.postings.wording import meaning, unmasked
 from jobdri_tasks.text.privacy import mask
 
 # A reply takes time by its length, so a long section is written in several parts at once.
-_PART_CHARS = 600
-_MAX_PARTS = 6
+_PART_CHARS = 300
+_MAX_PARTS = 10
 _MAX_SUMMARY_UNITS = 500
 
 

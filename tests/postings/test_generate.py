@@ -130,7 +130,7 @@ def test_a_long_section_is_written_in_parts_and_comes_back_whole():
     model = writer()
     posting = generated(model, extracted().model_copy(update={"task": "\n".join(duties)})).value
     assert posting.task.splitlines() == duties
-    assert (model.rounds, len(model.prompts)) == (1, 9)
+    assert (model.rounds, len(model.prompts)) == (1, 13)
 
 
 def test_a_doubtful_extraction_is_never_saved():
