@@ -8,17 +8,13 @@ from collections.abc import Iterable
 from typing import Literal
 
 from jobdri_tasks.analysis.values import Analysis, Context, Highlight, MissingKeyword, SentenceAnalysis
+from jobdri_tasks.text.length import units
 
 MOST_ITEMS = 3  # of each list, and of each question's verdicts
 TITLE_UNITS, QUOTE_UNITS, KEYWORD_UNITS = 80, 200, 60
 
 _TRIMMED = "".join(map(chr, range(0x21)))  # what Java's trim() removes
 _RARE_SPACE = re.compile(r"[\t\x0b\f\r]")
-
-
-def units(text: str) -> int:
-    """The length as Java counts it: an emoji is two."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def squeeze(text: str) -> str:

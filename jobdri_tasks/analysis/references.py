@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from jobdri_tasks.analysis.filters import squeeze, units
+from jobdri_tasks.analysis.filters import squeeze
 from jobdri_tasks.analysis.letter import own_texts
 from jobdri_tasks.analysis.values import Context
 from jobdri_tasks.text.clean import clean
 from jobdri_tasks.text.facts import Source
+from jobdri_tasks.text.length import units
 from jobdri_tasks.text.privacy import has_placeholder, mask
 from jobdri_tasks.text.prompting import shown
 

@@ -2,8 +2,9 @@
 
 import re
 
-from jobdri_tasks.analysis.filters import CREDENTIAL, squeeze, units
+from jobdri_tasks.analysis.filters import CREDENTIAL, squeeze
 from jobdri_tasks.text.clean import clean
+from jobdri_tasks.text.length import units
 from jobdri_tasks.text.segments import segment
 
 _CITATION = re.compile(

@@ -5,6 +5,7 @@ from typing import Any
 
 from jobdri_tasks.postings.values import PostingText
 from jobdri_tasks.text.clean import clean
+from jobdri_tasks.text.length import units
 
 SECTIONS = {"task": "주요 업무", "requirements": "자격 요건", "preferred_qualifications": "우대 사항"}
 _NOT_STATED = "공고에 기재되지 않음"
@@ -15,10 +16,6 @@ MAX_NAME_UNITS = 255
 _MIN_NAME_UNITS = 2
 _MIN_SECTION_UNITS = 5
 _NO_NAME = re.compile(r"string\d*|null|n/?a|none|unknown|-|없음|해당 ?없음|미정|미지정|미분류(?: 회사)?", re.IGNORECASE)
-
-
-def units(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2
 
 
 def one_line(text: str, max_units: int = MAX_NAME_UNITS) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from jobdri_tasks.analysis.filters import units
+from jobdri_tasks.text.length import units
 from tests.analysis.letters import BOAST, DEED, DUTY, FEEDBACK, NEED, PERIOD, REASON, Scripted, letter, on, run, usual
 
 EXAMPLE = "학생회 예산을 맡아 축제 적자를 흑자로 돌려놓았습니다."
