@@ -1,6 +1,7 @@
 """One JSON object per line on stderr. Callers pass ids, sizes and codes: never a text, and never an exception's."""
 
 import atexit
+import json
 import logging
 import os
 import re
@@ -18,12 +19,13 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 
 from jobdri_tasks.settings import Settings
 
 WORKER_ID = f"{socket.gethostname()[:80]}:{os.getpid()}"
-_FLUSH_EVERY_S = 0.03
+_WRITE_EVERY_S = 0.03
+_FLUSH_PATIENCE_S = 1
 _LEVELS = {level: logging.getLevelName(level) for level in range(0, 60, 10)}
 _ALWAYS_PRESENT = (
     "timestamp level logger_name event errorCode requestId taskId messageId taskType userId workerId retryCount "
@@ -31,14 +33,14 @@ _ALWAYS_PRESENT = (
     "resultStoreLatencyMs finalizeDeliveryLatencyMs completeDeliveryLatencyMs"
 )
 _SECRETS = re.compile(r"(?<=://)[^/@\s]+(?=@)|[\w.+-]+@[\w-]+\.[\w.-]+|(?<=Bearer )\S+|\bsk-[\w-]+|\beyJ[\w.-]+")
-# These libraries' warnings describe connections. Any other's arguments might hold a payload.
 _NAME = re.compile(r"jobdri\.[\w.-]+|[0-9a-f-]{36}|raised unexpected")  # of a task or a queue, or an id
+# These libraries' warnings describe connections. Any other's arguments might hold a payload.
 _TRUSTED = ("celery.worker.consumer", "kombu", "amqp", "py.warnings", "opentelemetry")
 
 _line: dict[str, Any] = dict.fromkeys(_ALWAYS_PRESENT.split()) | {"logger_name": "jobdri", "workerId": WORKER_ID}
 _bound: ContextVar[dict[str, Any] | None] = ContextVar("log_fields", default=None)
 _queued: deque[tuple[float, int, str, dict[str, Any] | None, dict[str, Any]]] = deque(maxlen=50_000)
-_flushing = threading.Lock()
+_writing = threading.Lock()
 _threshold = logging.CRITICAL + 1  # the shell's commands never call `configure`, and stay quiet
 
 
@@ -49,9 +51,11 @@ def configure(settings: Settings) -> None:
     _line.update(logType=settings.app_worker_log_type, service=settings.app_name, env=settings.worker_env)
     logging.basicConfig(handlers=[_LibraryHandler(logging.WARNING)], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
-    threading.Thread(target=_keep_flushing, name="log", daemon=True).start()
-    atexit.register(flush)
+    if sys.stderr:  # in a process started without one, its descriptor goes to the next file or socket
+        threading.Thread(target=_keep_writing, name="log", daemon=True).start()
+        atexit.register(flush)
     sys.excepthook = lambda _kind, crash, _trace: error("worker.app.crashed", exception=describe(crash))
+    threading.excepthook = lambda args: sys.excepthook(args.exc_type, args.exc_value or args.exc_type(), None)
 
 
 @contextmanager
@@ -78,27 +82,36 @@ def _write(level: int, event: str, **fields: Any) -> None:
 
 
 def flush() -> None:
-    """Writes whole lines, and no more at once than a pipe takes whole, so that processes do not mix theirs."""
-    with _flushing, suppress(OSError, ValueError):
-        chunk = b""
-        for _ in range(len(_queued)):
-            at, level, event, bound, fields = _queued.popleft()
-            stamp = f"{datetime.fromtimestamp(at, UTC).isoformat(timespec='milliseconds')[:-6]}Z"
-            line = {**_line, **(bound or {}), **fields, "timestamp": stamp, "level": _LEVELS[level], "event": event}
-            # With `indent`, a space follows each colon, which searches for `"event": "..."` rely on.
-            encoded = to_json(line, indent=0, fallback=str).replace(b"\n", b"") + b"\n"
-            if chunk and len(chunk) + len(encoded) > select.PIPE_BUF:
-                os.write(2, chunk)
-                chunk = b""
-            chunk += encoded
-        if chunk:
-            os.write(2, chunk)
+    """Waits for the queued lines to be written, but not for a reader that has stopped reading."""
+    deadline = time.monotonic() + _FLUSH_PATIENCE_S
+    while (_queued or _writing.locked()) and time.monotonic() < deadline:
+        time.sleep(0.005)
 
 
-def _keep_flushing() -> None:
+def _keep_writing() -> None:
     while True:
-        time.sleep(_FLUSH_EVERY_S)
-        flush()
+        time.sleep(_WRITE_EVERY_S)
+        with _writing, suppress(Exception):
+            _write_queued()
+
+
+def _write_queued() -> None:
+    """Writes whole lines, and no more at once than a pipe takes whole, so that processes do not mix theirs."""
+    chunk = b""
+    for _ in range(len(_queued)):
+        at, level, event, bound, fields = _queued.popleft()
+        stamp = f"{datetime.fromtimestamp(at, UTC).isoformat(timespec='milliseconds')[:-6]}Z"
+        line = {**_line, **(bound or {}), **fields, "timestamp": stamp, "level": _LEVELS[level], "event": event}
+        try:  # with `indent`, a space follows each colon, which searches for `"event": "..."` rely on
+            encoded = to_json(line, indent=0, fallback=str).replace(b"\n", b"") + b"\n"
+        except PydanticSerializationError:  # a lone surrogate, as in a file name that is not UTF-8
+            encoded = json.dumps(line, default=str).encode() + b"\n"
+        if chunk and len(chunk) + len(encoded) > select.PIPE_BUF:
+            os.write(2, chunk)
+            chunk = b""
+        chunk += encoded
+    if chunk:
+        os.write(2, chunk)
 
 
 debug = partial(_write, logging.DEBUG)
