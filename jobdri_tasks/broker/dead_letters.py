@@ -42,6 +42,11 @@ def body_of(message: Any) -> bytes:
     return message.body.encode() if isinstance(message.body, str) else bytes(message.body)
 
 
+def as_spring_sends(body: bytes, headers: dict[str, Any], message_id: str | None) -> Message:
+    properties = {"content_type": "application/json", "content_encoding": "UTF-8", "delivery_mode": 2}
+    return Message(body, application_headers=headers, message_id=message_id, **properties)
+
+
 class DeadLetters:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._queues = settings, topology.Topology(settings).dead_letters
@@ -62,7 +67,6 @@ class DeadLetters:
             "x-failure-id": failure_id,
         }
         headers = headers | {name: value for name, value in ours.items() if value is not None}
-        properties = {"content_type": "application/json", "content_encoding": "UTF-8", "message_id": run.message_id}
         try:
             with topology.connection(self._settings) as connection:
                 channel = connection.default_channel
@@ -70,9 +74,7 @@ class DeadLetters:
                 there = browse(channel, queue) if unless_there else ()
                 if any((letter.headers or {}).get("x-failure-id") == failure_id for letter in there):
                     return
-                channel.basic_publish(
-                    Message(body, application_headers=headers, delivery_mode=2, **properties), "", queue
-                )
+                channel.basic_publish(as_spring_sends(body, headers, run.message_id), "", queue)
         except Exception as error:
             metrics.DEAD_LETTERS.add(run.kind.label, metrics.reason(code), "failed")
             logs.warning("worker.dlq.publish.failed", exception=logs.describe(error))

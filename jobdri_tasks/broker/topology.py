@@ -84,8 +84,12 @@ class Topology:
     def waiting(self) -> list[str]:
         return [queue.name for queue in self._waits.values()]
 
+    @property
+    def declared(self) -> list[Queue]:
+        return [*map(Queue, self.dead_letters.values()), *self.queues.values(), *self._waits.values()]
+
     def declare(self, channel: Any) -> None:
-        for queue in (*map(Queue, self.dead_letters.values()), *self.queues.values(), *self._waits.values()):
+        for queue in self.declared:
             queue(channel).declare()
 
     def queue_for(self, kind: Kind, source: Source, step: Step) -> str:

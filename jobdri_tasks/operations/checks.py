@@ -12,10 +12,9 @@ from typing import Any, Literal
 
 import amqp
 import redis
-from kombu import Queue
 
 from jobdri_tasks.broker.depth import depth
-from jobdri_tasks.broker.topology import WAITS_S, Topology
+from jobdri_tasks.broker.topology import Topology
 from jobdri_tasks.failures import Code, Failure
 from jobdri_tasks.llm.port import Prompt
 from jobdri_tasks.llm.protocol import request_body
@@ -97,8 +96,7 @@ def _broker(settings: Settings) -> str:
 def _topology(settings: Settings) -> str:
     """AMQP cannot read arguments, but declaring what exists changes nothing and is refused where they differ."""
     topology, problems = Topology(settings), []
-    waits = [topology.route(topology.delivery, seconds)["queue"] for seconds in WAITS_S]
-    queues = [*map(Queue, topology.dead_letters.values()), *topology.queues.values(), *waits]
+    queues = topology.declared
     exchanges = {queue.exchange.name: queue.exchange for queue in queues if queue.exchange.name}
     with broker(settings) as channel:
         declarations = {f"exchange {name}": exchange(channel).declare for name, exchange in exchanges.items()}

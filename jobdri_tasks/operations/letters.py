@@ -7,10 +7,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import amqp
 from pydantic import TypeAdapter
 
-from jobdri_tasks.broker.dead_letters import body_of, browse
+from jobdri_tasks.broker.dead_letters import as_spring_sends, body_of, browse
 from jobdri_tasks.broker.depth import depth
 from jobdri_tasks.broker.topology import Topology
 from jobdri_tasks.operations.servers import Backend, broker
@@ -78,10 +77,7 @@ def afresh(origin: Origin, settings: Settings) -> Origin:
 
 def _publish(channel: Any, queue: str, origin: Origin) -> None:
     """Returns once the broker holds the message. Without `mandatory`, it would confirm one that no queue took."""
-    properties = {"content_type": "application/json", "content_encoding": "UTF-8", "delivery_mode": 2}
-    message = amqp.Message(
-        origin.body, application_headers=origin.headers, message_id=origin.message.message_id, **properties
-    )
+    message = as_spring_sends(origin.body, origin.headers, origin.message.message_id)
     channel.basic_publish(message, "", queue, mandatory=True, confirm_timeout=_CONFIRM_TIMEOUT_S)
 
 
