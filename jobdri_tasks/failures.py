@@ -44,7 +44,6 @@ class Code(Enum):
     AI_RESPONSE_PARSE_REFUSAL = "the model declined to answer", Retry.NEVER, "VALIDATION_ERROR", _DECLINED
     AI_RESPONSE_SCHEMA_MISMATCH = "the reply breaks its schema", Retry.NEVER, "VALIDATION_ERROR", _REPLY
     AI_CORE_VALUE_UNGROUNDED = "the reply does not agree with the input", Retry.NEVER, "VALIDATION_ERROR", _REPLY
-    AI_PRIVACY_PLACEHOLDER = "a masked detail reached the result", Retry.NEVER, "VALIDATION_ERROR", _REPLY
     INPUT_NO_COMPANY = "the posting names no company", Retry.NEVER, "VALIDATION_ERROR", _NO_COMPANY
     INPUT_NO_POSTING = "the input holds no job posting", Retry.NEVER, "VALIDATION_ERROR", _NO_POSTING
     INPUT_NO_CATEGORY = "there is no category to choose from", Retry.NEVER, "VALIDATION_ERROR", _NO_CATEGORY
@@ -58,6 +57,7 @@ class Code(Enum):
     QUEUE_TIMEOUT = "the job waited too long", Retry.NEVER, "QUEUE_TIMEOUT", _WAITED
     CANCELLED = "the run was cancelled", Retry.NEVER, "INTERNAL_ERROR", _CANCELLED
     INTERNAL_ERROR = "the worker met an unexpected error", Retry.COUNTED, "INTERNAL_ERROR", _OURS
+    INTERNAL_CUT_SHORT = "a step was cut short again and again", Retry.NEVER, "INTERNAL_ERROR", _OURS
 
     def __init__(self, cause: str, retry: Retry, reason: str, message: str) -> None:
         self.cause, self.retry, self.reason, self.message = cause, retry, reason, message

@@ -50,15 +50,25 @@ class StepTask(Task):  # type: ignore[misc]
         except Reject:
             raise Reject("the retry could not be published", requeue=True) from None
 
+    def origin(self) -> Origin | None:
+        """Spring's message, if this one carries it. Without a readable one, the run's row has to do."""
+        packed = self.request.get(ORIGIN)
+        return Origin.readable(packed) if packed else None
+
+    def arrival(self) -> Run | None:
+        origin = self.origin()
+        return origin.new_run(settings) if origin else None
+
     def advance(self, run_id: str, step: Step) -> "Next":
         from jobdri_tasks import runtime  # not needed by a client that only sends jobs
 
-        packed = self.request.get(ORIGIN)
-        arrival = (lambda: Origin.unpack(packed).new_run(settings)) if packed else None
+        engine = runtime.engine()
+        if not (isinstance(run_id, str) and run_id.isprintable()):
+            raise TypeError("a step takes the id of a run")
         redelivered = bool(self.request.delivery_info.get("redelivered"))
-        following = runtime.engine().advance(run_id, step, arrival, is_redelivered=redelivered)
-        if following.step is None and following.run and packed:
-            _answer_with(following.run, Origin.unpack(packed))
+        following = engine.advance(run_id, step, self.arrival, is_redelivered=redelivered)
+        if following.step is None and following.run and (origin := self.origin()):
+            _answer_with(following.run, origin)
         return following
 
     def take(self, run_id: str, step: Step) -> str:
@@ -95,9 +105,9 @@ def _public_task(kind: Kind) -> StepTask:
     def start(self: StepTask, message: Any, /) -> str:
         """A client passes Spring's message body. The consumer moves that to a header, and passes the run's id."""
         following = self.advance(message, Step.INTAKE)
-        following.run = following.run or Origin.unpack(self.request.get(ORIGIN)).new_run(settings)
+        following.run = following.run or self.arrival()
         self.leave_chain(following)
-        return following.run.id
+        return str(message)
 
     task: StepTask = app.task(start, name=TASK_NAMES[kind], base=StepTask, bind=True, lazy=False, shared=False)
     return task

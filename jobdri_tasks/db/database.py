@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from jobdri_tasks.db.plan import Plan
-from jobdri_tasks.settings import Settings
+from jobdri_tasks.settings import Settings, SettingsError
 from jobdri_tasks.wire import encode
 
 metadata = sa.MetaData()
@@ -76,7 +76,11 @@ class Database:
 
     @classmethod
     def of(cls, settings: Settings) -> "Database":
-        return cls(settings.database_url or f"sqlite:///{settings.data_dir.absolute() / 'jobdri.db'}")
+        try:
+            return cls(settings.database_url or f"sqlite:///{settings.data_dir.absolute() / 'jobdri.db'}")
+        except OSError as error:
+            name = "DATABASE_URL" if settings.database_url else "DATA_DIR"
+            raise SettingsError(f"{name}: the SQLite file cannot be written ({error.strerror})") from None
 
     def insert(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
         """An INSERT that offers `on_conflict_do_nothing`."""

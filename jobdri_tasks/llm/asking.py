@@ -1,6 +1,7 @@
 """The real `Model`: stored replies first, then the gate, then the provider."""
 
 import hashlib
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from jobdri_tasks.llm.provider import Provider
 
 _UNUSABLE = ("AI_RESPONSE_", "AI_CORE_VALUE_")
+_SHORTEST_CALL_S = 1
 
 
 @dataclass
@@ -46,6 +48,8 @@ class Asking:
     allows_fallback: bool
     yields: bool  # to other runs, when the rate limit is near
     waits_for_repairs: bool  # whether the rate limit postpones a repair, or only skips it
+    repairs_s: float  # for all of the step's repairs together, since a usable result is waiting for them
+    _repairs_end_at: float = 0
 
     def ask(self, *prompts: Prompt[Any]) -> list[Any]:
         calls = [self._prepare(prompt) for prompt in prompts]
@@ -75,6 +79,7 @@ class Asking:
         """Stores each reply as it arrives, so that a crash can cost only the calls still in flight."""
         while calls:
             try:
+                deadline_s = self._deadline_s(calls)
                 waits_s = self.gate.admit([call.size for call in calls], yields=self.yields)
             except HeldBack as held:
                 for call in calls:
@@ -84,14 +89,25 @@ class Asking:
             for call, wait_s in going:
                 self.accounts.looked_up(call.prompt.operation, is_stored=False)
                 self.accounts.started(call.prompt.operation, wait_s)
-            for group in self.provider.send([(call.body, wait_s) for call, wait_s in going], self.deadline_s()):
+            for group in self.provider.send([(call.body, wait_s) for call, wait_s in going], deadline_s):
                 landed = [(going[place][0], answer) for place, answer in group]
                 for call, answer in landed:
                     self._take(call, answer)
                 self.replies.keep(self.owner, {call.request_hash: got.text for call, got in landed if not call.failure})
 
+    def _deadline_s(self, calls: list[_Call]) -> float:
+        """Raises `HeldBack` for repairs that have no time left."""
+        if any(call.prompt.need is not Need.OPTIONAL for call in calls):
+            return self.deadline_s()
+        self._repairs_end_at = self._repairs_end_at or time.monotonic() + self.repairs_s
+        if (left_s := self._repairs_end_at - time.monotonic()) < _SHORTEST_CALL_S:
+            raise HeldBack(Code.AI_RUNTIME_TEMPORARY_TIMEOUT)
+        return min(self.deadline_s(), left_s)
+
     def _take(self, call: _Call, answer: Answer) -> None:
-        self.gate.learn(answer, call.size)
+        # A repair is given up early, which says nothing of the provider's health.
+        if call.prompt.need is not Need.OPTIONAL or answer.failure is not Code.AI_RUNTIME_TEMPORARY_TIMEOUT:
+            self.gate.learn(answer, call.size)
         self._read(call, answer)
         falls_back = call.prompt.need is Need.FALLBACK and self._can_do_without(call)
         self.accounts.ended(call.prompt.operation, answer, call.failure.code if call.failure else None, falls_back)

@@ -13,7 +13,8 @@ from jobdri_tasks.db import leases, schema
 from jobdri_tasks.db.database import UNAVAILABLE
 from jobdri_tasks.observe import logs, metrics
 from jobdri_tasks.runs import upkeep
-from jobdri_tasks.runs.engine import Engine, describing
+from jobdri_tasks.runs.engine import Engine
+from jobdri_tasks.runs.reporting import describing
 from jobdri_tasks.runs.run import Kind, Source, Step
 from jobdri_tasks.spring import heartbeat
 from jobdri_tasks.spring.entrance import SpringEntrance

@@ -48,13 +48,27 @@ class LoopWatch(bootsteps.StartStopStep):  # type: ignore[misc]
 app.steps["consumer"].add(LoopWatch)
 
 
+def _keep_threads(options: dict[str, Any]) -> None:
+    """Every message that is taken must get a thread at once, or intake would wait behind the model.
+
+    So the pool is not the command line's to choose, and `--concurrency` lowers each queue's limit instead.
+    """
+    if isinstance(most := options.get("concurrency"), int):
+        topology.slots = {queue: min(slots, most) for queue, slots in topology.slots.items()}
+    for name in ("concurrency", "pool", "pool_cls", "autoscale", "prefetch_multiplier"):
+        options.pop(name, None)
+
+
 class Worker(worker.Worker):  # type: ignore[misc]
     _is_draining = False
 
     def __init__(self, hostname: str | None = None, queues: list[str] | None = None, **options: Any) -> None:
-        queues = queues or topology.consumed
+        queues = [name for name in queues or topology.consumed if name not in (options.get("exclude_queues") or ())]
+        _keep_threads(options)
         try:
             settings.require_keys()
+            if not queues:
+                raise SettingsError("every queue is excluded")
             if unknown := set(queues) - set(topology.queues):
                 raise SettingsError(f"no queue is named {unknown.pop()}; choose from {', '.join(topology.queues)}")
             self._start_up(queues)

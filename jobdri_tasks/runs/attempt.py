@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import Any
 
 from jobdri_tasks.db.database import UNAVAILABLE
 from jobdri_tasks.db.leases import LeaseLost
@@ -18,6 +19,10 @@ from jobdri_tasks.runs.retry import Postponed
 from jobdri_tasks.runs.run import STEPS, Source, Status, Step
 from jobdri_tasks.runs.steps import Steps
 from jobdri_tasks.settings import Settings
+
+# A step that kills its process, or whose outcome cannot be written, would otherwise run for ever. The limit is high
+# because the other runs of a killed process are cut short too.
+_MOST_CUT_SHORT = 8
 
 
 @dataclass
@@ -56,6 +61,8 @@ class Attempt:
 
     def _work(self) -> Step | None:
         run = self.claim.run
+        if run.tries > _MOST_CUT_SHORT and not run.failure and self._tries_cut_short() >= _MOST_CUT_SHORT:
+            raise Failure(Code.INTERNAL_CUT_SHORT)
         if run.step is Step.INTAKE:
             return self.entrance.intake(self.claim)
         if run.step is Step.DELIVER:
@@ -114,13 +121,20 @@ class Attempt:
         if status is Status.SUCCEEDED and not self.entrance.keeps_text:
             run.input, run.work = None, {}
 
+    def _unsettled(self) -> list[dict[str, Any]]:
+        """The timeline's waits and retries since a step last ended."""
+        return list(takewhile(lambda entry: entry["outcome"] in ("wait", "retry"), reversed(self.claim.run.timeline)))
+
+    def _tries_cut_short(self) -> int:
+        """Earlier claims of this step that left no trace in the timeline."""
+        return self.claim.run.tries - 1 - int(sum(entry["tries"] for entry in self._unsettled()))
+
     def _record(self, step: Step) -> None:
         """Waits and retries of one kind share an entry, which keeps the timeline short."""
-        timeline = self.claim.run.timeline
         kind = {"step": step.value, "outcome": self.outcome, "code": self.code}
-        unsettled = takewhile(lambda entry: entry["outcome"] in ("wait", "retry"), reversed(timeline))
-        entry = next((entry for entry in unsettled if kind.items() <= entry.items()), None)
+        entry = next((entry for entry in self._unsettled() if kind.items() <= entry.items()), None)
         if entry is None:
-            timeline.append(entry := {**kind, "at": round(self.began_at, 3), "workerId": logs.WORKER_ID})
+            entry = {**kind, "at": round(self.began_at, 3), "workerId": logs.WORKER_ID}
+            self.claim.run.timeline.append(entry)
         for name, amount in {"tries": 1, "seconds": time.time() - self.began_at, **+self._totals}.items():
             entry[name] = round(entry.get(name, 0) + amount, 8)

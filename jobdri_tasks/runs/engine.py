@@ -6,22 +6,26 @@ So the broker always holds a message for a live run, and copies of a message nei
 
 import time
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from jobdri_tasks.db.database import Database
+from jobdri_tasks.db.database import UNAVAILABLE, Database
 from jobdri_tasks.db.leases import LEASE_S, LeaseLost, Leases
+from jobdri_tasks.failures import Code
 from jobdri_tasks.observe import logs, metrics, tracing
 from jobdri_tasks.runs import store
 from jobdri_tasks.runs.attempt import Attempt
 from jobdri_tasks.runs.entrance import Claim, Entrance
 from jobdri_tasks.runs.models import Models
+from jobdri_tasks.runs.reporting import describing, report
 from jobdri_tasks.runs.retry import Postponed
 from jobdri_tasks.runs.run import Run, Source, Status, Step
 from jobdri_tasks.runs.store import runs
 from jobdri_tasks.settings import Settings
+
+# Builds the run afresh from the message, if that carries the whole job.
+Arrival = Callable[[], Run | None]
 
 _LOOK_AGAIN_S = 2
 _DATABASE_RETRY_S = 4
@@ -40,6 +44,8 @@ _WRITTEN = (
     "heartbeat_at",
     "finished_at",
 )
+# What a reopened run takes from the message that reopens it.
+_RENEWED = ("input", "owner", "message_id", "request_id", "max_retries", "traceparent", "trace_id")
 
 
 @dataclass
@@ -74,22 +80,20 @@ class Engine:
         return bool(self.db.execute(self._insert, vars(run)))
 
     def advance(
-        self, run_id: str, step: Step, arrival: Callable[[], Run] | None = None, *, is_redelivered: bool = False
+        self, run_id: str, step: Step, arrival: Arrival = lambda: None, *, is_redelivered: bool = False
     ) -> Next:
-        """Never raises. `arrival` builds the run afresh from a message that carries the whole job."""
+        """Never raises: after an error, the same message comes again later."""
         with logs.context(runId=run_id, step=step, redelivered=is_redelivered):
             try:
-                run = self._claim(run_id, step, arrival)
-                return (run and self._attempt(Claim(run, self.leases, is_redelivered))) or self._stand_down(
-                    run_id, step, arrival and arrival(), is_redelivered
-                )
+                return self._advance(run_id, step, arrival, is_redelivered)
             except Postponed as postponed:
                 return Next(step, None, postponed.delay_s, postponed.why)
             except Exception as error:
-                logs.error("queue.consume.failed", errorCode="DATABASE_UNAVAILABLE", exception=logs.describe(error))
-            if arrival:
-                self._keep_alive(arrival())
-            return Next(step, None, _DATABASE_RETRY_S, "DATABASE_UNAVAILABLE")
+                why = "DATABASE_UNAVAILABLE" if isinstance(error, UNAVAILABLE) else Code.INTERNAL_ERROR.name
+                logs.error("queue.consume.failed", errorCode=why, exception=logs.describe(error))
+            if arrived := arrival():
+                self._keep_alive(arrived)
+            return Next(step, None, _DATABASE_RETRY_S, why)
 
     def renew_leases(self) -> None:
         try:
@@ -102,9 +106,21 @@ class Engine:
     def _keep_alive(self, run: Run) -> None:
         self.entrances[run.source].keep_alive(run)
 
-    def _claim(self, run_id: str, step: Step, arrival: Callable[[], Run] | None) -> Run | None:
-        if step is Step.INTAKE and arrival:
-            run = arrival()
+    def _advance(self, run_id: str, step: Step, arrival: Arrival, is_redelivered: bool) -> Next:
+        run = self._claim(run_id, step, arrival)
+        if run and (following := self._attempt(Claim(run, self.leases, is_redelivered))):
+            # The message that ends a run may itself be the one that asks for a new start.
+            arrived = arrival() if run.finished_at and run.failure else None
+            if arrived and arrived.message_id != run.message_id and self._reopen(run, arrived, step):
+                return Next(Step.INTAKE, run)
+            return following
+        if found := store.get(self.db, run_id):
+            with describing(found):
+                return self._stand_down(found, step, arrival)
+        return self._start_over(arrival(), step if is_redelivered else None)
+
+    def _claim(self, run_id: str, step: Step, arrival: Arrival) -> Run | None:
+        if step is Step.INTAKE and (run := arrival()):
             run.status, run.fence, run.tries, run.lease_until = Status.RUNNING, 1, 1, time.time() + LEASE_S
             if self.add(run):
                 return run
@@ -128,7 +144,7 @@ class Engine:
             finally:
                 del self._working[id(run)]
             attributes["error.type"] = attempt.code if attempt.outcome in ("retry", "failed") else None
-            _report(run, step, attempt)
+            report(run, step, attempt)
         if run.finished_at:
             return Next(None, run)
         delay_s = max(run.due_at - time.time(), 0)
@@ -146,62 +162,33 @@ class Engine:
         else:
             self.leases.write(run.id, run.fence, values)
 
-    def _stand_down(self, run_id: str, step: Step, arrived: Run | None, is_redelivered: bool) -> Next:
-        """The step is not this message's to do: the run is gone, finished, further on, taken or not yet due."""
-        run = store.get(self.db, run_id)
-        if run is None:
-            logs.warning("worker.recovery.run_missing", startsOver=arrived is not None)
-            if arrived is None:
-                return Next(None)
-            arrived.work["lostDuring"] = step if is_redelivered else None  # that step's call may still be running
-            self.add(arrived)
-            return Next(Step.INTAKE, arrived)
-        with describing(run):
-            if run.finished_at and arrived and self.entrances[run.source].is_wanted_again(run, arrived, step):
-                fresh = ("input", "owner", "message_id", "request_id", "max_retries", "traceparent", "trace_id")
-                with self.db.transaction() as connection:
-                    store.reopen(connection, run, **{name: getattr(arrived, name) for name in fresh})
-                logs.info("worker.task.reopened")
-                return Next(Step.INTAKE, run)
-            if step is Step.INTAKE and (run.step is not step or run.finished_at or run.lease_until):
-                metrics.DUPLICATES.add(run.kind.label)
-            logs.info("queue.consume.skipped", status=run.status)
+    def _stand_down(self, run: Run, step: Step, arrival: Arrival) -> Next:
+        """The step is not this message's to do: the run is finished, further on, taken or not yet due."""
+        if run.finished_at and (arrived := arrival()) and self._reopen(run, arrived, step):
+            return Next(Step.INTAKE, run)
+        if step is Step.INTAKE and (run.step is not step or run.finished_at or run.lease_until):
+            metrics.DUPLICATES.add(run.kind.label)
+        logs.info("queue.consume.skipped", status=run.status)
         if run.finished_at:
             return Next(None, run)
         if run.step is not step:
             return Next(run.step, run)
         return Next(step, run, max(run.due_at - time.time(), _LOOK_AGAIN_S if run.lease_until else 0.1), "NOT_YET")
 
+    def _reopen(self, finished: Run, arrived: Run, step: Step) -> bool:
+        if not self.entrances[finished.source].is_wanted_again(finished, arrived, step):
+            return False
+        with self.db.transaction() as connection:
+            store.reopen(connection, finished, **{name: getattr(arrived, name) for name in _RENEWED})
+        with describing(arrived):
+            logs.info("worker.task.reopened")
+        return True
 
-def describing(run: Run) -> AbstractContextManager[None]:
-    """Puts the run's ids on every log line."""
-    kind, _, owner_id = run.owner.partition(":")
-    return logs.context(
-        runId=run.id,
-        taskId=run.task_id,
-        messageId=run.message_id,
-        requestId=run.request_id,
-        traceId=run.trace_id,
-        taskType=run.kind,
-        userId=int(owner_id) if kind == "user" else None,
-        retryCount=run.retry_count,
-    )
-
-
-def _report(run: Run, step: Step, attempt: Attempt) -> None:
-    ending = {"wait": "retry", "retry": "retry", "failed": "failed"}.get(attempt.outcome, "completed")
-    latency_ms = round((time.time() - attempt.began_at) * 1000)
-    logs.info(f"queue.consume.{ending}", errorCode=attempt.code, latencyMs=latency_ms)
-    if attempt.outcome == "failed" and step is Step.ANALYSE:
-        logs.warning("worker.analysis.failed", errorCode=attempt.code)
-    if not run.finished_at:
-        return
-    seconds, failure = run.finished_at - run.started_at, run.failure
-    metrics.RUNS.add(run.kind.label, run.source, run.status, run.error_code or "")
-    if run.status is not Status.CANCELLED:
-        metrics.PROCESSING.observe(seconds, run.kind.label, run.status.lower())
-    fields = {"status": run.status, "errorCode": run.error_code, "taskProcessingLatencyMs": round(seconds * 1000)}
-    if failure and run.status is Status.FAILED:
-        logs.error("worker.task.failed", failureReason=failure.reason, error=failure.cause, **fields)
-    else:
-        logs.info("worker.task.completed", **fields)
+    def _start_over(self, arrived: Run | None, lost_during: Step | None) -> Next:
+        """For a run whose row is gone."""
+        logs.warning("worker.recovery.run_missing", startsOver=arrived is not None)
+        if arrived is None:
+            return Next(None)
+        arrived.work["lostDuring"] = lost_during
+        self.add(arrived)
+        return Next(Step.INTAKE, arrived)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -10,7 +9,7 @@ from jobdri_tasks.analysis.values import Context
 from jobdri_tasks.db.leases import Leases
 from jobdri_tasks.failures import Code
 from jobdri_tasks.postings.values import Candidate, Category, Extracted
-from jobdri_tasks.runs.run import Run, Status, Step
+from jobdri_tasks.runs.run import Run, Status, Step, Work
 
 
 class Over(Exception):
@@ -28,7 +27,7 @@ class Claim:
     leases: Leases
     is_redelivered: bool = False
 
-    def note(self, **work: Any) -> None:
+    def note(self, work: Work) -> None:
         """Writes to `run.work` at once, ahead of an effect that a successor has to know about."""
         self.run.work |= work
         self.leases.write(self.run.id, self.run.fence, {"work": self.run.work})

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _LAST_CALL_S = 12  # what a call still gets when the outage limit is about to pass
 _REPAIRS_WAIT_S = 20
+_REPAIRS_AT_LEAST_S = 20
 
 
 class Models:
@@ -54,6 +55,7 @@ class Models:
             allows_fallback=allows_fallback,
             yields=run.source is Source.HTTP,
             waits_for_repairs=time.time() - (run.failing_since or time.time()) < _REPAIRS_WAIT_S,
+            repairs_s=max(timeout_s / 3, _REPAIRS_AT_LEAST_S),
         )
 
     def outage_left_s(self, run: Run) -> float:

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypedDict
 
 from jobdri_tasks.failures import Code
 from jobdri_tasks.observe import tracing
@@ -59,6 +59,30 @@ STEPS = {
 }
 
 
+class Reused(TypedDict):
+    """A result that this run did not compute: one that Spring stores, or one from a spool file."""
+
+    kind: str
+    payload: dict[str, Any]
+
+
+class Work(TypedDict, total=False):
+    """What a run's steps leave for later ones. It is stored as JSON, under these names."""
+
+    extracted: dict[str, Any]  # a posting, from `extract` until `classify`
+    result: dict[str, Any]
+    repaired: dict[str, int]  # by kind of item
+    left_out: dict[str, int]
+    # The rest is for Spring's runs only.
+    liveAt: float  # when the task was last seen to be live
+    reused: Reused
+    reusedErrors: int  # how often Spring answered that result with 500
+    spooled: bool  # the result is from a file, and there is no input to compute it from
+    lostDuring: Step | None  # the row was lost while this step may have been making a call
+    finalizingUntil: float  # until when a call that saves the posting may be running
+    deadLettering: bool  # the failure is reported, and its dead letter may be out
+
+
 @dataclass(kw_only=True)
 class Run:
     """A row of `runs`. Times are epoch seconds. Applicants' text is in `input` and `work`, and nowhere else."""
@@ -69,7 +93,7 @@ class Run:
     owner: str  # `user:ID` or `company:ID`; stored replies are never shared between owners
     max_retries: int
     input: Any = field(repr=False)  # in the entrance's own form
-    work: dict[str, Any] = field(default_factory=dict, repr=False)  # the steps' output; in the end, `result`
+    work: Work = field(default_factory=Work, repr=False)
     task_id: str | None = None
     message_id: str | None = None
     request_id: str | None = None

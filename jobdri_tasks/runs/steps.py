@@ -1,7 +1,9 @@
 """The steps that ask the model. Each reads from the run and its entrance, and adds its output to `run.work`."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from jobdri_tasks.analysis.pipeline import analyse
 from jobdri_tasks.llm.port import Checked, Model, T
@@ -60,9 +62,12 @@ class Steps:
         self.run.outcome = "COMPLETED"
 
     def _counted(self, checked: Checked[T]) -> T:
-        for action, counts in (("repaired", +checked.repaired), ("left_out", +checked.left_out)):
-            for item, count in counts.items():
-                metrics.ITEMS.add(self.run.kind.label, item, action, amount=count)
-                tally = self.run.work.setdefault(action, {})
-                tally[item] = tally.get(item, 0) + count
+        self._count("repaired", checked.repaired)
+        self._count("left_out", checked.left_out)
         return checked.value
+
+    def _count(self, action: Literal["repaired", "left_out"], counts: Counter[str]) -> None:
+        for item, count in (+counts).items():
+            metrics.ITEMS.add(self.run.kind.label, item, action, amount=count)
+            tally = self.run.work.setdefault(action, {})
+            tally[item] = tally.get(item, 0) + count

@@ -18,6 +18,7 @@ from jobdri_tasks.spring.task import Task
 
 _NOT_SAVED = "직무 분류의 신뢰도가 낮아 공고를 저장하지 않았습니다. 내용을 확인한 뒤 다시 등록해 주세요."
 _ANALYSIS, _FINALIZE, _UNSAVED = "ANALYSIS_COMPLETE", "JOB_POSTING_FINALIZE", "JOB_POSTING_COMPLETE"
+_MOST_REUSED_ERRORS = 3
 
 
 def for_spring(extracted: dict[str, Any], settings: Settings) -> dict[str, Any]:
@@ -48,13 +49,19 @@ class Delivery:
                 logs.warning("worker.delivery.deferred", errorCode=postponed.why)
                 raise
             except Failure:
-                if "spooled" in run.work or not run.work.pop("reused", None):
+                if not self._is_from_spring:
                     raise
-                return STEPS[run.kind][1]  # that Spring stores a result is no proof that it will take it
+                del run.work["reused"]  # that Spring stores a result is no proof that it will take it
+                return STEPS[run.kind][1]
             logs.info("worker.delivery.completed")
             if is_recovery:
                 logs.info("worker.recovery.replayed")
         return None
+
+    @property
+    def _is_from_spring(self) -> bool:
+        """Whether the result is one that Spring stored earlier, which this run could compute afresh."""
+        return "reused" in self.claim.run.work and "spooled" not in self.claim.run.work
 
     def _payload(self) -> tuple[str, dict[str, Any]]:
         run = self.claim.run
@@ -69,14 +76,26 @@ class Delivery:
         return _FINALIZE, {"taskId": run.task_id, "userId": self.task.message.user_id, **ingest}
 
     def _hand_over(self, kind: str, payload: dict[str, Any], is_recovery: bool) -> None:
-        task, is_new = self.task, "reused" not in self.claim.run.work
+        task, work = self.task, self.claim.run.work
         if is_recovery:  # the last try may have worked, with only its reply lost
             task.require_live()
+        if kind == _ANALYSIS and self._is_from_spring:  # `/complete` fails for good on a task with no frozen context
+            task.context()
+        try:
+            self._send(kind, payload, is_new="reused" not in work)
+        except Postponed as postponed:
+            # Spring answers some bad content with 500, such as a title that is too long, and is well otherwise.
+            if self._is_from_spring and postponed.why == "SPRING_HTTP_500":
+                work["reusedErrors"] = work.get("reusedErrors", 0) + 1
+                if work["reusedErrors"] >= _MOST_REUSED_ERRORS:
+                    raise Failure(Code.SPRING_REFUSED) from None
+            raise
+
+    def _send(self, kind: str, payload: dict[str, Any], *, is_new: bool) -> None:
+        task = self.task
         if kind == _ANALYSIS:
             if is_new:
                 task.call("result", payload)
-            elif "spooled" not in task.run.work:  # `/complete` fails for good on a task with no frozen context
-                task.call("context", {"taskId": task.run.task_id, **task.ids})
             task.call("complete", {"workerId": logs.WORKER_ID, "queueLatencyMillis": task.queue_latency_ms, **payload})
         elif kind == _FINALIZE:
             self._await_earlier_finalize()
@@ -106,7 +125,7 @@ class Delivery:
         if is_new:
             self.task.call("result", {"userId": payload["userId"], "result": payload})
         patience_s, work = self.settings.spring_timeout_seconds, self.claim.run.work
-        self.claim.note(finalizingUntil=time.time() + FINALIZE_STARTS_WITHIN_S + patience_s)
+        self.claim.note({"finalizingUntil": time.time() + FINALIZE_STARTS_WITHIN_S + patience_s})
         try:
             self.task.request("finalize", payload)
         except (Unavailable, Refused) as error:
@@ -120,7 +139,7 @@ class Delivery:
         if not is_reported:
             self._fail_task(code)
         if code is not Code.CANCELLED:
-            self.claim.note(deadLettering=True)
+            self.claim.note({"deadLettering": True})
             self.dead_letters.publish(run, origin.body, origin.headers, unless_there=is_reported)
 
     def _fail_task(self, code: Code) -> None:

@@ -3,7 +3,6 @@
 import json
 import time
 from contextlib import suppress
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -14,7 +13,7 @@ from jobdri_tasks.observe import logs, metrics
 from jobdri_tasks.postings.values import Candidate, Extracted
 from jobdri_tasks.runs.entrance import Claim, Entrance, Over
 from jobdri_tasks.runs.retry import Postponed
-from jobdri_tasks.runs.run import STEPS, Kind, Run, Status, Step
+from jobdri_tasks.runs.run import STEPS, Kind, Reused, Run, Status, Step
 from jobdri_tasks.settings import Settings
 from jobdri_tasks.spring.client import Refused, Spring, Unavailable
 from jobdri_tasks.spring.delivery import Delivery, for_spring
@@ -57,7 +56,7 @@ class SpringEntrance(Entrance):
         return None
 
     @staticmethod
-    def _stored_result(task: Task) -> dict[str, Any] | None:
+    def _stored_result(task: Task) -> Reused | None:
         try:
             stored = task.request("task_result")
             return {"kind": stored["taskType"], "payload": dict(json.loads(stored["resultPayload"]))}
@@ -68,17 +67,16 @@ class SpringEntrance(Entrance):
 
     def before_spending(self, run: Run) -> None:
         """Stops a cancelled task. Right after intake, the status that intake read will do."""
-        is_first = run.step is STEPS[run.kind][1] and run.tries == 1
+        task, is_first = self.task(run), run.step is STEPS[run.kind][1] and run.tries == 1
         if not is_first or time.time() - run.work.get("liveAt", 0) > _STATUS_IS_FRESH_S[run.kind]:
-            self.task(run).require_live()
-        if time.time() - run.started_at > self._settings.spring_job_deadline_seconds:
+            task.require_live()
+        if task.is_past_deadline:
             raise Failure(Code.QUEUE_TIMEOUT)
 
     def context(self, run: Run) -> Context:
         """Spring freezes it on the first call, so it need not be stored here."""
-        task = self.task(run)
         try:
-            return Context.model_validate(task.call("context", {"taskId": run.task_id, **task.ids}))
+            return Context.model_validate(self.task(run).context())
         except ValidationError:
             raise Failure(Code.SPRING_REFUSED) from None
 

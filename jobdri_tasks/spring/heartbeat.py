@@ -7,8 +7,8 @@ from contextlib import suppress
 from jobdri_tasks.db.database import Database
 from jobdri_tasks.failures import Failure
 from jobdri_tasks.runs import store, upkeep
-from jobdri_tasks.runs.engine import describing
 from jobdri_tasks.runs.entrance import Over
+from jobdri_tasks.runs.reporting import describing
 from jobdri_tasks.runs.retry import Postponed
 from jobdri_tasks.runs.run import Run, Step
 from jobdri_tasks.runs.store import runs

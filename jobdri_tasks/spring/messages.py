@@ -90,6 +90,15 @@ class Origin:
         headers, reply_to = json.loads(envelope)
         return Origin(body, headers, reply_to, packed)
 
+    @staticmethod
+    def readable(packed: str) -> "Origin | None":
+        """Like `unpack`, but None for one that is damaged or holds no job."""
+        try:
+            origin = Origin.unpack(packed)
+            return origin if origin.message else None
+        except (ValueError, TypeError, zlib.error, Unusable):
+            return None
+
     def pack(self) -> str:
         envelope = json.dumps([self.headers, self.reply_to]).encode()
         return base64.b64encode(zlib.compress(envelope + b"\n" + self.body, 1)).decode()

@@ -3,11 +3,13 @@
 import json
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from jobdri_tasks.observe import logs
 from jobdri_tasks.runs import store
-from jobdri_tasks.runs.engine import Engine, describing
+from jobdri_tasks.runs.engine import Engine
+from jobdri_tasks.runs.reporting import describing
 from jobdri_tasks.runs.run import Kind, Run, Step
 from jobdri_tasks.settings import Settings
 from jobdri_tasks.spring.messages import Origin, Unusable
@@ -39,7 +41,7 @@ class Spool:
     def _is_pending(self, path: Path) -> bool:
         try:
             run = _read(path, self._engine.settings)
-        except (OSError, ValueError, LookupError, TypeError, AttributeError, Unusable) as error:
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, Unusable) as error:
             if path not in self._unreadable:
                 logs.error("worker.recovery.spool.read_failed", path=path.name, exception=logs.describe(error))
             self._unreadable.add(path)
@@ -48,7 +50,8 @@ class Spool:
         if known and known.finished_at:
             entrance = self._engine.entrances[run.source]
             if "spooled" in known.work or not entrance.is_wanted_again(known, run, Step.INTAKE):
-                path.unlink(missing_ok=True)
+                with suppress(OSError):  # a folder that is read-only must not hold up its other files
+                    path.unlink()
                 return False
             with self._engine.db.transaction() as connection:
                 is_ours = bool(store.reopen(connection, known, step=run.step, work=run.work, input=run.input))

@@ -16,6 +16,7 @@ from jobdri_tasks.spring.messages import Message, Origin
 # A quarter or less of the time after which Spring fails a RUNNING task, so that an outage fits in the rest.
 HEARTBEAT_EVERY_S = {Kind.POSTING: 15, Kind.ANALYSIS: 120}
 _INTAKE_RETRY_S = 2  # a posting that has not been reported as running dies after 30 s
+_UNSEEN_AT_MOST_S = 40  # and one that has, after 60 s of silence
 _ENDINGS = {
     "SUCCEEDED": (Status.SUCCEEDED, None),
     "CANCELLED": (Status.CANCELLED, Code.CANCELLED),
@@ -45,6 +46,10 @@ class Task:
         submitted_at = self.message.submitted_at
         return max(round((self.run.started_at - submitted_at.timestamp()) * 1000), 0) if submitted_at else 0
 
+    @property
+    def is_past_deadline(self) -> bool:
+        return time.time() - self.run.started_at > self._settings.spring_job_deadline_seconds
+
     def request(self, endpoint: str, body: Any = None) -> Any:
         """The bare call, which raises `Unavailable` or `Refused`."""
         return self._spring.call(self.run.kind, endpoint, str(self.run.task_id), body, self.run.request_id)
@@ -68,16 +73,30 @@ class Task:
         if error.is_unknown_task:
             return Over(Status.CANCELLED, Code.SPRING_TASK_UNKNOWN)
         if asks_why:  # a cancelled or expired task is refused like bad content
-            self.require_live()
+            self._read_status()
         return Failure(Code.SPRING_NO_CREDIT if error.code == "CREDIT_4021" else if_refused)
 
     def require_live(self) -> dict[str, Any]:
-        """The task's status, or `Over`."""
+        """The task's status, or `Over`.
+
+        Reading it expires a posting whose heartbeat is overdue, as after an outage. So then a heartbeat goes first.
+        """
+        now, run = time.time(), self.run
+        is_overdue = run.kind is Kind.POSTING and now - run.work.get("liveAt", now) > _UNSEEN_AT_MOST_S
+        if is_overdue and not self.is_past_deadline:
+            self.report_running()
+        return self._read_status()
+
+    def _read_status(self) -> dict[str, Any]:
         status: dict[str, Any] = self.call("task_status")
         if status["status"] in _ENDINGS:
             raise Over(*_ENDINGS[status["status"]])
         self.run.work["liveAt"] = time.time()
         return status
+
+    def context(self) -> Any:
+        """Of an analysis. The first call reserves the user's credit."""
+        return self.call("context", {"taskId": self.run.task_id, **self.ids})
 
     def report_running(self) -> None:
         """Also the heartbeat, and how a retry count is told. `/retry` can expire a task, so it is never sent."""

@@ -142,6 +142,46 @@ def test_a_run_cancelled_during_a_step_stays_cancelled(engine, provider):
     assert (finish(engine, run).status, len(provider.requests)) == (Status.CANCELLED, 1)
 
 
+def test_a_step_whose_outcome_can_never_be_written_fails_under_its_own_code(engine):
+    def record(_connection, run):
+        if run.status is Status.SUCCEEDED:
+            raise ValueError("기록할 수 없습니다")
+
+    engine.entrances[Source.SHELL].on_finish = record
+    run, causes = add(engine, "r"), set()
+    for _ in range(20):
+        engine.db.execute(runs.update().values(due_at=0, lease_until=0))
+        causes.add(engine.advance(run.id, store.get(engine.db, run.id).step).why)
+    done = store.get(engine.db, run.id)
+    assert (done.status, done.error_code) == (Status.FAILED, "INTERNAL_CUT_SHORT")
+    assert "INTERNAL_ERROR" in causes and "DATABASE_UNAVAILABLE" not in causes
+
+
+@pytest.mark.parametrize(("kills", "code"), [(7, None), (8, "INTERNAL_CUT_SHORT")])
+def test_a_step_that_keeps_killing_its_process_ends_and_retries_do_not_count_as_kills(engine, provider, kills, code):
+    run = add(engine, "r")
+    provider.fail(503, times=3)
+    for _ in range(3):
+        make_due(engine)
+        engine.advance(run.id, run.step)
+    for _ in range(kills):
+        make_due(engine)
+        assert engine.leases.claim(run.id, wanted_step="extract")
+        engine.db.execute(runs.update().values(lease_until=1))
+    assert finish(engine, run).error_code == code
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_stalled_repairs_share_one_short_deadline_and_leave_the_circuit_closed(engine, provider, monkeypatch):
+    monkeypatch.setattr("jobdri_tasks.runs.models._REPAIRS_AT_LEAST_S", 1.5, raising=False)
+    engine.models._settings = engine.settings.model_copy(update={"openai_timeout_seconds": 4.5})
+    provider.edit = lambda _request, reply: reply | {"questionAnalyses": reply.get("questionAnalyses", [])[:1]}
+    repairs = provider.fault(hold=True, when=lambda _call: len(provider.calls) > 6)
+    done = finish(engine, add(engine, "r", samples.letter(1, 5)))
+    assert (done.status, len(repairs.calls)) == (Status.SUCCEEDED, 5)
+    assert not any(gate.circuit.failures for gate in engine.models.gates.values())
+
+
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_prepared_statements_are_used_and_may_go_missing_as_behind_a_pooler(engine):
     run = add(engine, "r", samples.letter(1))

@@ -20,6 +20,7 @@ CELERY = ("celery", "-A", "jobdri_tasks", "worker", "-Q")
         (("jobdri", "up"), "WORKER_PREFETCH_COUNT", "0"),
         (("jobdri", "up"), "DATABASE_URL", "mysql://user:secret@127.0.0.1/jobdri"),
         (("jobdri", "worker"), "CATEGORIES_FILE", "missing.json"),
+        (("jobdri", "worker"), "DATA_DIR", "/dev/null/secret"),
         ((*CELERY, "jobdri.delivery"), "APP_WORKER_INTERNAL_API_KEY", None),
         ((*CELERY, "jobdri.delivery"), "RABBITMQ_PORT", "secret"),
     ],
@@ -42,6 +43,28 @@ def test_one_plain_celery_worker_per_queue_migrates_together_and_does_both_jobs(
     harness.assert_succeeded_once(stack, *tasks)
     assert {request["model"] for request in stack.provider.requests} == {"gpt-4.1", "gpt-4o-mini"}
     assert all(process.running for process in stack.processes)
+
+
+def test_a_celery_users_flags_limit_each_queue_and_never_make_intake_wait_for_the_model(embedded_stack):
+    stack = embedded_stack
+    flags = "-l INFO -c 2 -n mine@%h -P solo -E --autoscale 4,1 --prefetch-multiplier 1 -X jobdri.api.steps"
+    worker = stack.up(*CELERY[:-1], *flags.split())
+    held = stack.provider.fault(hold=True, when=asks_for("OverallReply"))
+    letters = [harness.analysis(stack) for _ in range(5)]
+    stack.publish(*letters)
+    stack.wait_until(lambda: held.calls[1:] and all(task.status == "RUNNING" for task in letters))
+    posting = harness.run(stack, harness.posting(stack))
+    assert len(held.calls) == 2 and not stack.broker.consumers("jobdri.api.steps")
+    held.release()
+    harness.settle(stack, *letters)
+
+    harness.assert_succeeded_once(stack, posting, *letters)
+    assert worker.stop() == 0
+
+
+def test_a_public_task_that_is_called_outside_a_worker_says_how_to_send_it(embedded_stack):
+    script = "from jobdri_tasks.tasks import execute_analysis; execute_analysis({'taskId': '자기소개서'})"
+    assert "send it with `delay`" in embedded_stack.run("python", "-c", script).stderr
 
 
 def test_the_previous_workers_settings_keep_their_meaning(embedded_stack):

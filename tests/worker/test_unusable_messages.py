@@ -111,6 +111,16 @@ def test_a_message_for_a_task_that_spring_does_not_know_is_dropped_unpaid(live):
     assert not live.provider.calls and not live.spring.calls_to("analysis_context")
 
 
+def test_a_damaged_step_message_does_not_go_round_for_ever(live):
+    step = {"task": "jobdri.runs.deliver", "id": "1"}
+    for run_id, headers in (("gone", {"jobdri_origin": "깨진 값"}), ({"runId": "표"}, {"case": "no id"})):
+        body = json.dumps([[run_id], {}, {}]).encode()
+        live.publish_raw("jobdri.delivery", body, step | headers, content_type="application/json")
+
+    live.wait_until(lambda: harness.events(live, "worker.recovery.run_missing", runId="gone", startsOver=False))
+    live.wait_until(lambda: any(letter.headers.get("case") == "no id" for letter in live.dead_letters()))
+
+
 def test_properties_that_are_not_text_stop_no_worker(live):
     before = live.depth(f"{ANALYSIS_QUEUE}.dlq")
     live.publish_raw(ANALYSIS_QUEUE, b"{}", message_id=b"\xff\xfe")
