@@ -4,6 +4,7 @@ import json
 import uuid
 import zlib
 
+import amqp
 import pytest
 
 from tests.support.broker import ANALYSIS_QUEUE, POSTING_QUEUE
@@ -115,7 +116,9 @@ def test_a_damaged_step_message_does_not_go_round_for_ever(live):
     step = {"task": "jobdri.runs.deliver", "id": "1"}
     for run_id, headers in (("gone", {"jobdri_origin": "깨진 값"}), ({"runId": "표"}, {"case": "no id"})):
         body = json.dumps([[run_id], {}, {}]).encode()
-        live.publish_raw("jobdri.delivery", body, step | headers, content_type="application/json")
+        message = amqp.Message(body, application_headers=step | headers, content_type="application/json")
+        with live.broker.channel() as channel:
+            channel.basic_publish(message, "", "jobdri.delivery")
 
     live.wait_until(lambda: harness.events(live, "worker.recovery.run_missing", runId="gone", startsOver=False))
     live.wait_until(lambda: any(letter.headers.get("case") == "no id" for letter in live.dead_letters()))
