@@ -40,14 +40,10 @@ class Relay:
 
     def start(self) -> None:
         self._chores = [Chore("outbox", _POLL_EVERY_S, partial(self._drain, lane)) for lane in self._lanes]
-        self._chores.append(Chore("outbox-leases", RENEW_EVERY_S, self._leases.renew))
-
-    def stop(self) -> None:
-        for chore in self._chores:
-            chore.stop()
+        Chore("outbox-leases", RENEW_EVERY_S, self._leases.renew)
 
     def wake(self) -> None:
-        for chore in self._chores[: len(self._lanes)]:
+        for chore in self._chores:
             chore.wake()
 
     def drain(self) -> None:

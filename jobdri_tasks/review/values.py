@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from types import UnionType
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, AliasChoices, BeforeValidator, ConfigDict, Field, model_validator
@@ -21,6 +22,7 @@ MAX_QUESTIONS = 20
 MAX_IMAGES = 2
 MAX_ITEMS = 100
 MAX_LINK_HOURS = 720
+_LINK_HOURS = 72.0
 _DECOMPOSED_CHARS = 3  # the most that one syllable takes before it is composed
 _IMAGE_URL = re.compile(r"https?://[^\s/?#]\S{0,8000}|data:image/(?:png|jpeg|webp);base64,[\w+/=]+", re.IGNORECASE)
 
@@ -54,8 +56,24 @@ def _image_url(url: str) -> str:
     return url
 
 
-_NULL_IS_EMPTY = BeforeValidator(lambda value: "" if value is None else value)
-_NULL_IS_NO_ITEMS = BeforeValidator(lambda value: [] if value is None else value)
+def _null_is(default: object) -> BeforeValidator:
+    """Many clients write null for a field that they have not set."""
+    return BeforeValidator(lambda value: default if value is None else value)
+
+
+def _not_a(kind: type | UnionType, wanted: str) -> BeforeValidator:
+    """Pydantic would read `true` as 1, and a number as a date."""
+
+    def check(value: object) -> object:
+        if isinstance(value, kind):
+            raise ValueError(f"must be {wanted}")
+        return value
+
+    return BeforeValidator(check)
+
+
+_NULL_IS_EMPTY, _NULL_IS_NO_ITEMS = _null_is(""), _null_is([])
+_NUMBER = _not_a(bool, "a number")
 _FILLED = AfterValidator(_filled)
 Name = Annotated[str, _NULL_IS_EMPTY, _at_most(MAX_NAME_CHARS)]
 Note = Annotated[str, _NULL_IS_EMPTY, _at_most(MAX_NOTE_CHARS)]
@@ -80,7 +98,7 @@ class PostingInput(Value):
 class QuestionInput(Value):
     question: Note = ""
     answer: Answer = ""
-    char_limit: int | None = Field(None, ge=1, le=MAX_ANSWER_CHARS)
+    char_limit: Annotated[int, Field(ge=1, le=MAX_ANSWER_CHARS), _NUMBER] | None = None
 
 
 class AnalysisInput(Value):
@@ -126,7 +144,7 @@ class IngestRequest(Value):
 
 
 class Command(Value):
-    expected_version: int | None = Field(None, description="Refuses the command if the version is another")
+    expected_version: Annotated[int | None, _NUMBER] = Field(None, description="Refuses the command at any other")
 
 
 class Decision(Value):
@@ -149,7 +167,7 @@ class Rejection(Command):
 
 
 class LinkRequest(Command):
-    expires_in_hours: float = Field(72, gt=0, le=MAX_LINK_HOURS)
+    expires_in_hours: Annotated[float, Field(gt=0, le=MAX_LINK_HOURS), _NUMBER, _null_is(_LINK_HOURS)] = _LINK_HOURS
 
 
 class NewEvidence(Command):
@@ -190,17 +208,17 @@ class DraftEdit(PostingInput):
     company_name: Annotated[Name, _FILLED] = ""
     job_title: Annotated[Name, _FILLED] = ""
     summary: Note = ""
-    required_skills: list[Name] = Field(default_factory=list, max_length=MAX_ITEMS)
+    required_skills: Annotated[list[Name], _NULL_IS_NO_ITEMS] = Field(default_factory=list, max_length=MAX_ITEMS)
     deadline_at: Name = ""
 
 
 class Edit(Command):
-    """Only the fields that are sent change. All but `title` are core values."""
+    """Only the fields that are sent change, and null empties one. All but `title` are core values."""
 
     title: Name = ""
     message: Note = ""
-    due_date: date | None = None
-    items: list[ItemEdit] = Field(default_factory=list, max_length=MAX_ITEMS)
+    due_date: Annotated[date | None, _not_a(int | float, "a date such as 2027-03-31")] = None
+    items: Annotated[list[ItemEdit], _NULL_IS_NO_ITEMS] = Field(default_factory=list, max_length=MAX_ITEMS)
     posting: DraftEdit | None = None
 
     @model_validator(mode="after")

@@ -72,6 +72,7 @@ class Task:
         return self._view()
 
     def approve(self) -> views.TaskView:
+        """Pins the core values. Send `expectedVersion`, to approve exactly what you have read."""
         self._require([TaskStatus.READY_FOR_REVIEW], "approved")
         content = self.row.content | {"rejectionReason": None}
         changes = {"status": TaskStatus.APPROVED, "content": content, "approved_hash": core_hash(content)}
@@ -103,6 +104,7 @@ class Task:
         return reading.evidence_view(self.connection.execute(evidence.insert().returning(evidence), own | place).one())
 
     def complete(self) -> views.TaskView:
+        """A revision needs its latest evidence to be within `charLimit`."""
         self._require(WITH_APPROVAL, "completed")
         if refusal := blocker(self.connection, self.row):
             raise refusal
@@ -116,7 +118,7 @@ class Task:
 
     def _require(self, allowed: Collection[TaskStatus], done: str) -> None:
         if self.row.status not in allowed:
-            needed = " or ".join(allowed)
+            needed = "unfinished" if allowed is UNFINISHED else " or ".join(allowed)
             raise forbidden_transition(f"The task is {self.row.status}, and must be {needed} to be {done}.")
 
     def _require_approved_revision(self, done: str) -> None:

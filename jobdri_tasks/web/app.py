@@ -23,6 +23,7 @@ def create_app(service: Service) -> FastAPI:
         title="JobDri worker",
         version="1",
         redoc_url=None,
+        redirect_slashes=False,  # behind a TLS proxy, the redirect would send a key or a link over plain HTTP
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False},  # FastAPI's own would record a link's path
     )

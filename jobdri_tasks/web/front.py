@@ -59,6 +59,7 @@ class Front:
         ):
             try:
                 if scope["path"].startswith(API_PREFIX):
+                    scope["path"] = scope["path"].removesuffix("/")
                     receive = await self._admit(request)
                 await self._app(scope, receive, send_with_headers)
             except Exception as error:

@@ -1,4 +1,4 @@
-"""The limits on a request's size, nesting and rate."""
+"""The limits on a request's size, nesting and rate, and on a company's backlog."""
 
 import asyncio
 import json
@@ -7,21 +7,29 @@ import re
 import threading
 import time
 import unicodedata
+from collections import Counter
 from typing import Any, NoReturn
 
+import sqlalchemy as sa
 from starlette.requests import ClientDisconnect, Request
 
 from jobdri_tasks.review.refusals import Refusal
+from jobdri_tasks.runs.store import LIVE, runs
 from jobdri_tasks.text.clean import UNSTORABLE, clean
 
 MAX_BODY_BYTES = 1_048_576
 MAX_DEPTH = 16
 MAX_VALUES = 10_000
+MAX_UNFINISHED_RUNS = 5_000
 BURST_S = 10  # a rate limit lets this many seconds' worth of requests come at once
 _BODY_TIMEOUT_S = 30
+_RECOUNT_AFTER_S = 1
+_BACKLOG_RETRY_S = 10
 _FORGET_ABOVE = 10_000  # names that a rate limit remembers
 _UNSTORABLE = re.compile(f"[{UNSTORABLE}]")
 _SYMBOL_RUN = re.compile(r"[^\w\x00-\x7f]{32,}")
+_WHOSE = runs.c.owner.concat("").label("whose")  # or SQLite may read every run, in the order of the owners' index
+_UNFINISHED = sa.select(_WHOSE, sa.func.count().label("total")).where(LIVE).group_by(_WHOSE)
 
 
 class RateLimit:
@@ -41,6 +49,29 @@ class RateLimit:
             if len(self._full_at) > _FORGET_ABOVE:
                 self._full_at = {other: at for other, at in self._full_at.items() if at > now}
             self._full_at[name] = now + debt_s + 1 / self._per_s
+
+
+class Backlog:
+    """Companies share one queue, so this bounds how long one of them can hold up the others.
+
+    The runs are counted once a second, and in between this process adds its own.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._counted_at = threading.Lock(), -math.inf
+        self._unfinished: Counter[str] = Counter()
+
+    def take(self, connection: sa.Connection, owner: str) -> None:
+        """Call it last in the transaction that has queued a run, so that a refused command takes no place."""
+        with self._lock:
+            if time.monotonic() - self._counted_at < _RECOUNT_AFTER_S:
+                self._unfinished[owner] += 1
+            else:
+                self._unfinished = Counter({row.whose: row.total for row in connection.execute(_UNFINISHED)})
+                self._counted_at = time.monotonic()
+            if self._unfinished[owner] > MAX_UNFINISHED_RUNS:
+                detail = f"A company may have {MAX_UNFINISHED_RUNS:,} unfinished runs. Wait for some, or cancel them."
+                raise Refusal(429, "TOO_MANY_UNFINISHED_RUNS", detail, retryAfter=_BACKLOG_RETRY_S)
 
 
 async def read_body(request: Request) -> bytes:
@@ -69,7 +100,7 @@ def _without_piles(run: re.Match[str]) -> str:
 
 
 def checked_json(body: bytes) -> bytes:
-    """The same JSON, if it is within the limits, with every string storable. An empty body is `{}`."""
+    """The same JSON, if it is within the limits, with every string storable. A blank or null body is `{}`."""
     too_complex = Refusal(400, "JSON_TOO_COMPLEX", f"JSON may nest {MAX_DEPTH} deep and hold {MAX_VALUES:,} values.")
     count = 0
 
@@ -85,7 +116,8 @@ def checked_json(body: bytes) -> bytes:
         return storable(value) if isinstance(value, str) else value
 
     try:
-        return json.dumps(checked(json.loads(body or b"{}"), 0), allow_nan=False).encode()
+        given = json.loads(body) if body.strip() else None
+        return json.dumps({} if given is None else checked(given, 0), allow_nan=False).encode()
     except RecursionError:
         raise too_complex from None
     except json.JSONDecodeError as error:

@@ -20,10 +20,7 @@ def submit_run(
     call: Creating, body: Annotated[AnalysisRequest | IngestRequest, Body(discriminator="type")]
 ) -> Response:
     """Stores the run, which then starts even if the broker is down at this moment."""
-    accepted = call.do(body.wire(), lambda db: submissions.submit(db, call.actor, body, call.service.settings))
-    response = call.answer(accepted, 202)
-    response.headers["Location"] = f"{router.prefix}/{accepted['aiRunId']}"
-    return response
+    return call.queue(body.wire(), lambda db: submissions.submit(db, call.actor, body, call.service.settings))
 
 
 @router.get("/{run_id}", response_model=views.RunView)
@@ -51,7 +48,7 @@ def list_run_activity(call: Reading, paging: Paged, run_id: str) -> Response:
 @router.post("/{run_id}/retry", status_code=202, response_model=views.RunView)
 def retry_run(call: Changing, run_id: str, body: Command) -> Response:
     """Starts a failed or cancelled run over. The valid replies that it already got are not paid for again."""
-    return call.answer(call.do(body.wire(), lambda db: submissions.retry(db, call.actor, run_id, body)), 202)
+    return call.queue(body.wire(), lambda db: submissions.retry(db, call.actor, run_id, body))
 
 
 @router.post("/{run_id}/cancel", response_model=views.RunView)

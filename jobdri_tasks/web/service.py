@@ -20,7 +20,7 @@ from jobdri_tasks.review.reading import Paging
 from jobdri_tasks.review.refusals import Refusal
 from jobdri_tasks.settings import Settings
 from jobdri_tasks.web.answers import PROBLEM_JSON, Problem, as_json
-from jobdri_tasks.web.limits import RateLimit
+from jobdri_tasks.web.limits import Backlog, RateLimit
 from jobdri_tasks.wire import Wire
 
 API_PREFIX = "/api/v1"
@@ -34,6 +34,7 @@ class Service:
         self.reads = RateLimit(settings.api_reads_per_second)
         self.writes = RateLimit(settings.api_writes_per_second)
         self.responses = RateLimit(_RESPONSES_PER_S)
+        self.backlog = Backlog()
         self._is_migrated = False
 
     def migrated(self) -> Database:
@@ -88,6 +89,19 @@ class Call:
                 connection, scope, [self.target, payload], lambda: work(connection).wire()
             )
             return answer
+
+    def queue(self, payload: Any, work: Callable[[sa.Connection], Wire]) -> Response:
+        """`do`, for work that queues a run. A replay is answered even while the company's backlog is full."""
+
+        def within_limit(connection: sa.Connection) -> Wire:
+            queued = work(connection)
+            self.service.backlog.take(connection, self.actor.owner)
+            return queued
+
+        answer = self.do(payload, within_limit)
+        response = self.answer(answer, 202)
+        response.headers["Location"] = f"{API_PREFIX}/ai-runs/{answer['aiRunId']}"
+        return response
 
     def answer(self, answer: Answer, status: int = 200) -> Response:
         return as_json(answer, status, {"Idempotent-Replayed": "true"} if self.is_replay else None)

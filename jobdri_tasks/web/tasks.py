@@ -53,17 +53,6 @@ def edit_task(call: Changing, task_id: str, body: Edit) -> Response:
     return _change(call, task_id, body, lambda task: task.edit(body))
 
 
-@router.post("/{task_id}/approval-requests", response_model=views.TaskView)
-def request_approval(call: Changing, task_id: str, body: Command) -> Response:
-    return _change(call, task_id, body, Task.request_approval)
-
-
-@router.post("/{task_id}/approve", response_model=views.TaskView)
-def approve_task(call: Changing, task_id: str, body: Command) -> Response:
-    """Send `expectedVersion`, to approve exactly what you have read."""
-    return _change(call, task_id, body, Task.approve)
-
-
 @router.post("/{task_id}/reject", response_model=views.TaskView)
 def reject_task(call: Changing, task_id: str, body: Rejection) -> Response:
     return _change(call, task_id, body, lambda task: task.reject(body))
@@ -99,12 +88,17 @@ def list_task_activity(call: Reading, paging: Paged, task_id: str) -> Response:
     return _list_of(call, paging, task_id, activity, reading.activity_view)
 
 
-@router.post("/{task_id}/complete", response_model=views.TaskView)
-def complete_task(call: Changing, task_id: str, body: Command) -> Response:
-    """A revision needs its latest evidence to be within `charLimit`."""
-    return _change(call, task_id, body, Task.complete)
+def _add_plain_command(path: str, command: Callable[[Task], Wire]) -> None:
+    """A command whose body holds at most `expectedVersion`. The method's docstring describes it to clients."""
+
+    @router.post(
+        f"/{{task_id}}/{path}", response_model=views.TaskView, name=command.__name__, description=command.__doc__
+    )
+    def route(call: Changing, task_id: str, body: Command) -> Response:
+        return _change(call, task_id, body, command)
 
 
-@router.post("/{task_id}/cancel", response_model=views.TaskView)
-def cancel_task(call: Changing, task_id: str, body: Command) -> Response:
-    return _change(call, task_id, body, Task.cancel)
+_add_plain_command("approval-requests", Task.request_approval)
+_add_plain_command("approve", Task.approve)
+_add_plain_command("complete", Task.complete)
+_add_plain_command("cancel", Task.cancel)

@@ -1,5 +1,7 @@
 import json
 import re
+import time
+from datetime import datetime
 
 import pytest
 import requests
@@ -90,6 +92,44 @@ def test_an_invalid_run_is_refused_by_field_and_never_quoted(api, body, field):
 
 def test_the_limits_on_a_posting_are_the_pipeline_s():
     assert (values.MAX_POSTING_CHARS, values.MAX_IMAGES) == (extract.MAX_TEXT_CHARS, extract.MAX_IMAGES)
+
+
+def test_null_stands_for_a_body_or_a_field_that_is_not_set(api):
+    path = api.task()
+    assert api.ok("PATCH", path, {"items": None, "dueDate": None, "expectedVersion": None})["items"] == []
+    for command, data in [("reject", "null"), ("approval-requests", " \r\n"), ("approve", "")]:
+        api.ok("POST", f"{path}/{command}", data=data)
+    link = api.ok("POST", f"{path}/worker-link", {"expiresInHours": None})
+    assert round((datetime.fromisoformat(link["expiresAt"]).timestamp() - time.time()) / 3600) == 72
+
+
+def test_true_is_no_number_and_a_number_is_no_date(api):
+    path = api.task(None, "approve")
+    assert refusal(api.post("/ai-runs", analysis(charLimit=True))) == INVALID
+    assert refusal(api.post(f"{path}/worker-link", {"expiresInHours": True})) == INVALID
+    assert refusal(api.post(f"{path}/cancel", {"expectedVersion": True})) == INVALID
+    assert refusal(api.send("PATCH", path, {"dueDate": 0})) == INVALID
+
+
+def test_a_trailing_slash_redirects_neither_a_key_nor_a_link(api):
+    assert api.post("/ai-runs/", analysis(), allow_redirects=False).status_code == 202
+    assert requests.get(api.link(api.task(None, "approve")) + "/", allow_redirects=False).status_code == 404
+
+
+@pytest.mark.parametrize("recount_after_s", [0, 600])
+def test_a_full_backlog_refuses_only_that_company_s_new_runs(api, site, monkeypatch, recount_after_s):
+    api.ok("POST", f"/ai-runs/{(cancelled := api.submit())}/cancel")
+    monkeypatch.setattr(limits, "MAX_UNFINISHED_RUNS", 2)
+    monkeypatch.setattr(limits, "_RECOUNT_AFTER_S", recount_after_s)
+    monkeypatch.setattr(site.service, "backlog", limits.Backlog())
+    first, _ = api.submit(key="first"), api.submit()
+    for refused in (api.post("/ai-runs", analysis(), key="third"), api.post(f"/ai-runs/{cancelled}/retry")):
+        assert refusal(refused) == (429, "TOO_MANY_UNFINISHED_RUNS") and refused.headers["Retry-After"] == "10"
+    assert len(api.items("/ai-runs", status="QUEUED")) == 2
+    assert api.submit(key="first") == first and site.client().submit()
+    site.work()
+    monkeypatch.setattr(limits, "_RECOUNT_AFTER_S", 0)
+    assert api.submit(key="third")
 
 
 def test_a_body_past_a_limit_or_not_json_is_refused(api):
