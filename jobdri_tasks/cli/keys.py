@@ -9,7 +9,7 @@ import click
 import sqlalchemy as sa
 
 from jobdri_tasks.cli import display
-from jobdri_tasks.cli.operating import json_option, one_line_trouble, table
+from jobdri_tasks.cli.operating import json_option, one_line_trouble, show_rows
 from jobdri_tasks.db import schema
 from jobdri_tasks.db.database import Database
 from jobdri_tasks.operations import records
@@ -78,10 +78,7 @@ def list_keys(company: str | None, as_json: bool) -> None:
             for row in stored.listed(db)
             if company in (None, row.name)
         ]
-    if as_json:
-        display.print_json(rows)
-    else:
-        table(rows, _LISTED)
+    show_rows(rows, _LISTED, "keys", as_json=as_json)
 
 
 @keys.command()

@@ -42,4 +42,7 @@ def listen(settings: configuration.Settings) -> socket.socket:
         family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
         return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
     except OSError as error:
-        raise configuration.SettingsError(f"HOST and PORT: cannot listen there ({error.strerror})") from None
+        why = str(error.strerror).partition(" (while")[0]
+        raise configuration.SettingsError(
+            f"HOST and PORT: cannot listen on {settings.host}:{settings.port} ({why})"
+        ) from None

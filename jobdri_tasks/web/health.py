@@ -11,7 +11,7 @@ from jobdri_tasks.broker.depth import Depth, depth
 from jobdri_tasks.broker.topology import Topology, connection
 from jobdri_tasks.db import schema
 from jobdri_tasks.db.database import Database
-from jobdri_tasks.observe import pulse
+from jobdri_tasks.observe import logs, pulse
 from jobdri_tasks.runs import upkeep
 from jobdri_tasks.settings import Settings
 
@@ -51,12 +51,15 @@ class Watch:
         return found
 
     def _check(self, part: str, ask: Callable[[], None]) -> None:
+        problem = ""
         try:
             ask()
         except Exception as error:
-            self._checked[part] = time.time(), f"unavailable ({type(error).__name__})"
-            raise
-        self._checked[part] = time.time(), ""
+            problem = f"unavailable ({type(error).__name__})"
+            if problem != self._checked[part][1]:
+                code, advice = f"{part.upper()}_UNAVAILABLE", "`jobdri doctor` says why"
+                logs.warning("worker.chore.failed", errorCode=code, detail=advice, exception=logs.describe(error))
+        self._checked[part] = time.time(), problem
 
     def _ask_broker(self) -> None:
         broker, self._broker = self._broker or connection(self._settings), None

@@ -17,7 +17,7 @@ from prometheus_client.registry import Collector
 from jobdri_tasks.failures import Code
 from jobdri_tasks.llm.port import Operation
 from jobdri_tasks.observe import metrics, pulse
-from jobdri_tasks.runs.run import Kind
+from jobdri_tasks.runs.run import Kind, Source, Status
 from jobdri_tasks.web.health import Watch
 
 _ARCHIVE = "archive"
@@ -98,6 +98,11 @@ def _start_at_zero() -> None:
     """Prometheus sees no increase in a series that first appears at 1, so an alert would miss the first failure."""
     for kind in Kind:
         metrics.DUPLICATES.add(kind.label, amount=0)
+        for source in (Source.SPRING, Source.HTTP):
+            metrics.RUNS.add(kind.label, source, Status.SUCCEEDED, "", amount=0)
+            for code in Code:
+                status = Status.CANCELLED if code is Code.CANCELLED else Status.FAILED
+                metrics.RUNS.add(kind.label, source, status, code.name, amount=0)
         operations = [name for name in get_args(Operation) if name.startswith("analysis") == (kind is Kind.ANALYSIS)]
         for reason in {metrics.reason(code) for code in Code}:
             metrics.RETRIES.add(kind.label, reason, amount=0)

@@ -170,6 +170,8 @@ def test_a_worker_that_starts_without_its_servers_is_live_and_logs_json(embedded
     worker = embedded_stack.start("jobdri", "up", RABBITMQ_PASSWORD="s3cret", **away)
     wait_until(lambda: get(f"{worker.url}/live")[0] and worker.events("worker.app.waiting"))
     assert_reported(worker, "broker", "database")
+    causes = ("BROKER_UNAVAILABLE", "DATABASE_UNAVAILABLE")
+    wait_until(lambda: all(worker.events("worker.chore.failed", errorCode=code) for code in causes))
     assert worker.stop() == 0
     assert_log_is_json(worker)
     assert "s3cret" not in worker.output()

@@ -232,6 +232,7 @@ def test_tokens_cost_cache_circuit_and_depths_are_measured(seen):
 def test_counters_that_alerts_watch_start_at_zero(seen):
     def series(samples):
         watched = ("worker_dlq_publish_total", "worker_task_retry_count_total", "worker_llm_request_errors_total")
+        watched += ("jobdri_runs_total",)
         return {(each.name, *sorted(each.labels.items())): each.value for each in samples if each.name in watched}
 
     assert series(seen.at_start) == dict.fromkeys(series(seen.samples), 0)
