@@ -39,7 +39,6 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     broker_channel_error_retry=True,
     broker_heartbeat=30,
-    broker_pool_limit=32,  # a publish holds its connection until the broker confirms it
     result_backend=settings.redis_url or "rpc://",
     result_backend_thread_safe=bool(settings.redis_url),
     task_queues=list(topology.queues.values()),

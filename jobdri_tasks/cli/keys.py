@@ -1,6 +1,5 @@
 """`jobdri keys`: the bearer keys of the HTTP API."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -14,6 +13,7 @@ from jobdri_tasks.db import schema
 from jobdri_tasks.db.database import Database
 from jobdri_tasks.operations import records
 from jobdri_tasks.review import keys as stored
+from jobdri_tasks.review.journal import operator
 from jobdri_tasks.settings import load
 from jobdri_tasks.text.clean import clean
 
@@ -42,10 +42,6 @@ def _company(_context: click.Context, _option: click.Parameter, given: str | Non
     return name
 
 
-def _operator() -> str:
-    return f"uid:{os.getuid()}"
-
-
 def _moment(epoch_s: float | None) -> str | None:
     return None if epoch_s is None else f"{datetime.fromtimestamp(epoch_s, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
@@ -61,7 +57,7 @@ def keys() -> None:
 def create(company: str, role: str) -> None:
     """Print a new key. Only its hash is stored, so it cannot be shown again."""
     with _database(may_create=True) as db:
-        key_id, key = stored.create(db, company, stored.Role(role), _operator())
+        key_id, key = stored.create(db, company, stored.Role(role), operator())
     display.note(f"Created {role} key {key_id} for {company}.")
     click.echo(key)
 
@@ -86,6 +82,6 @@ def list_keys(company: str | None, as_json: bool) -> None:
 def revoke(key_id: str) -> None:
     """Revoke a key, named by its id or given whole. It stops working at once."""
     with _database() as db:
-        if not (revoked := stored.revoke(db, clean(key_id).strip(), _operator())):
+        if not (revoked := stored.revoke(db, clean(key_id).strip(), operator())):
             raise click.ClickException("no key has that id; see `jobdri keys list`")
     display.say(f"Revoked key {revoked}.")

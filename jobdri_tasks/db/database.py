@@ -64,6 +64,7 @@ class Database:
             isolation_level="AUTOCOMMIT",
             pool_size=8,
             max_overflow=0,
+            pool_use_lifo=True,  # a server process that was just used has its plans in the processor's cache
             pool_reset_on_return=None,
             hide_parameters=True,
             connect_args=options,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jobdri_tasks.documents.postings import MAX_POSTING_CHARS, within_limits
 from jobdri_tasks.documents.source import DocumentError, naming, text_of, typed
-from jobdri_tasks.postings.extract import MAX_IMAGES
+from jobdri_tasks.postings.values import MAX_IMAGES
 
 MAX_IMAGE_BYTES = 10_000_000
 

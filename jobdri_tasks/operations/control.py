@@ -1,14 +1,11 @@
 """Retries and cancels runs. The row changes first: if its message is then lost, the sweeper sends another."""
 
-import getpass
-import os
-from contextlib import suppress
-
 from jobdri_tasks.db.database import Database
 from jobdri_tasks.operations.letters import afresh
 from jobdri_tasks.operations.servers import BROKER_ERRORS, Backend
 from jobdri_tasks.operations.trouble import Trouble
 from jobdri_tasks.review import runs as company_runs
+from jobdri_tasks.review.journal import operator
 from jobdri_tasks.runs import store
 from jobdri_tasks.runs.run import Run, Source, Status
 from jobdri_tasks.settings import Settings
@@ -22,7 +19,7 @@ def retry(settings: Settings, db: Database, run: Run) -> Run:
     if not run.finished_at or run.status is Status.SUCCEEDED:
         raise Trouble(f"the run is {run.status}; only one that failed or was cancelled can be retried")
     if run.source is Source.HTTP:
-        return _changed(company_runs.retry(db, run, _operator()), _OVERTAKEN)
+        return _changed(company_runs.retry(db, run, operator()), _OVERTAKEN)
     if why := Backend(settings).obstacle(run.kind, str(run.task_id)):
         raise Trouble(f"not retried: {why}")
     with db.transaction() as connection:
@@ -34,17 +31,10 @@ def cancel(db: Database, run: Run) -> Run:
     if run.finished_at:
         raise Trouble(f"the run has already ended as {run.status}")
     if run.source is Source.HTTP:
-        return _changed(company_runs.cancel(db, run, _operator()), _TOO_LATE)
+        return _changed(company_runs.cancel(db, run, operator()), _TOO_LATE)
     with db.transaction() as connection:
         cancelled = store.cancel(connection, run)
     return _dispatched(_changed(cancelled, _TOO_LATE))
-
-
-def _operator() -> str:
-    """For the company's audit trail."""
-    with suppress(KeyError):  # a container's user may have no name
-        return getpass.getuser()
-    return f"uid {os.getuid()}"
 
 
 def _changed(run: Run | None, otherwise: str) -> Run:

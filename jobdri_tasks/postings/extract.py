@@ -12,14 +12,12 @@ from jobdri_tasks.postings.fields import SECTIONS, one_line, usable_name
 from jobdri_tasks.postings.layout import Layout
 from jobdri_tasks.postings.marks import COMPANY
 from jobdri_tasks.postings.replies import ImageReply, LinesReply
-from jobdri_tasks.postings.values import Extracted
+from jobdri_tasks.postings.values import MAX_IMAGES, MAX_TEXT_CHARS, Extracted
 from jobdri_tasks.postings.wording import locate, meaning, tagged_title, unmasked
 from jobdri_tasks.text.clean import clean
 from jobdri_tasks.text.facts import technologies
 from jobdri_tasks.text.privacy import has_placeholder
 
-MAX_TEXT_CHARS = 30_000
-MAX_IMAGES = 2
 _MAX_SKILLS = 50
 _STAND_IN_TITLE_UNITS = 60
 

@@ -4,6 +4,9 @@ from pydantic import Field
 
 from jobdri_tasks.wire import Wire
 
+MAX_TEXT_CHARS = 30_000
+MAX_IMAGES = 2
+
 
 class PostingText(Wire):
     posting_name: str

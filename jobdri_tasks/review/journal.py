@@ -1,7 +1,10 @@
 """What a command writes beside its change, in the same transaction: an audit row and events. Neither holds text."""
 
+import getpass
+import os
 import time
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -49,6 +52,13 @@ class Publication(StrEnum):
     RETRY_WAIT = "RETRY_WAIT"
     COMPLETED = "COMPLETED"
     FAILED = "FAILED"
+
+
+def operator() -> str:
+    """Who is at the shell, for the audit trail."""
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        return getpass.getuser()
+    return f"uid {os.getuid()}"
 
 
 def new_id() -> str:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, AliasChoices, BeforeValidator, ConfigDict, Field, model_validator
 
 from jobdri_tasks.analysis.values import Status
-from jobdri_tasks.postings.values import Classification
+from jobdri_tasks.postings.values import MAX_IMAGES, MAX_TEXT_CHARS, Classification
 from jobdri_tasks.report.render import characters
 from jobdri_tasks.text.clean import clean
 from jobdri_tasks.wire import Wire
@@ -16,10 +16,8 @@ from jobdri_tasks.wire import Wire
 MAX_NAME_CHARS = 500
 MAX_NOTE_CHARS = 5_000
 MAX_ANSWER_CHARS = 20_000
-MAX_POSTING_CHARS = 30_000
 MAX_LETTER_CHARS = 100_000
 MAX_QUESTIONS = 20
-MAX_IMAGES = 2
 MAX_ITEMS = 100
 MAX_LINK_HOURS = 720
 _LINK_HOURS = 72.0
@@ -78,7 +76,7 @@ _FILLED = AfterValidator(_filled)
 Name = Annotated[str, _NULL_IS_EMPTY, _at_most(MAX_NAME_CHARS)]
 Note = Annotated[str, _NULL_IS_EMPTY, _at_most(MAX_NOTE_CHARS)]
 Answer = Annotated[str, _NULL_IS_EMPTY, _at_most(MAX_ANSWER_CHARS)]
-Section = Annotated[str, _NULL_IS_EMPTY, _at_most(MAX_POSTING_CHARS)]
+Section = Annotated[str, _NULL_IS_EMPTY, _at_most(MAX_TEXT_CHARS)]
 
 
 class Value(Wire):

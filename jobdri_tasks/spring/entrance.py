@@ -22,6 +22,8 @@ from jobdri_tasks.spring.task import Task
 _STATUS_READ_IS_SAFE_S = 15  # reading the status expires a posting that has been PENDING for 30 s
 # Spring itself refuses the context of a cancelled analysis, whereas nothing else would stop a cancelled posting.
 _STATUS_IS_FRESH_S = {Kind.ANALYSIS: 10, Kind.POSTING: 1}
+_BEHIND_AFTER_S = {Kind.ANALYSIS: 30, Kind.POSTING: 8}  # a quarter of the time that Spring lets a job wait for intake
+_DELIVERY_YIELDS_S = 0.5  # which still lets a process deliver 30 results a second
 
 
 class SpringEntrance(Entrance):
@@ -29,6 +31,7 @@ class SpringEntrance(Entrance):
 
     def __init__(self, settings: Settings, spring: Spring, dead_letters: DeadLetters) -> None:
         self._settings, self._spring, self._dead_letters = settings, spring, dead_letters
+        self._behind_until = 0.0
 
     def task(self, run: Run) -> Task:
         return Task(self._spring, self._settings, run)
@@ -40,6 +43,8 @@ class SpringEntrance(Entrance):
             metrics.QUEUE_WAIT.observe(task.queue_latency_ms / 1000, run.kind.label)
         submitted_at = task.message.submitted_at
         age_s = time.time() - submitted_at.timestamp() if submitted_at else 0
+        if age_s > _BEHIND_AFTER_S[run.kind]:
+            self._behind_until = time.time() + 1
         reports_first = run.kind is Kind.POSTING and age_s > _STATUS_READ_IS_SAFE_S
         if reports_first:
             task.report_running()
@@ -95,6 +100,9 @@ class SpringEntrance(Entrance):
         return [Candidate.model_validate(candidate) for candidate in found or ()]
 
     def deliver(self, claim: Claim) -> Step | None:
+        """Yields to an intake that is behind: a result can wait, but Spring fails a job that stays PENDING."""
+        if time.time() < self._behind_until:
+            time.sleep(_DELIVERY_YIELDS_S)
         return Delivery(claim, self.task(claim.run), self._settings, self._dead_letters).make()
 
     def is_wanted_again(self, finished: Run, arrived: Run, step: Step) -> bool:

@@ -3,7 +3,8 @@ import unicodedata
 import pytest
 
 from jobdri_tasks.failures import Code, Failure
-from jobdri_tasks.postings.extract import MAX_TEXT_CHARS, extract
+from jobdri_tasks.postings.extract import extract
+from jobdri_tasks.postings.values import MAX_TEXT_CHARS
 from tests.postings.scripted import POSTING, SECTIONS, extracted, reader, sections_of
 
 IMAGE = "https://images.example.com/1.png"

@@ -8,8 +8,6 @@ import requests
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobdri_tasks.postings import extract
-from jobdri_tasks.review import values
 from jobdri_tasks.web import limits
 from tests.review.client import analysis, at_once, ingest, refusal
 
@@ -88,10 +86,6 @@ def test_an_invalid_run_is_refused_by_field_and_never_quoted(api, body, field):
     response = api.post("/ai-runs", body)
     assert refusal(response) == INVALID and response.json()["errors"][0]["field"] == field
     assert "비밀" not in response.text and api.items("/ai-runs") == []
-
-
-def test_the_limits_on_a_posting_are_the_pipeline_s():
-    assert (values.MAX_POSTING_CHARS, values.MAX_IMAGES) == (extract.MAX_TEXT_CHARS, extract.MAX_IMAGES)
 
 
 def test_null_stands_for_a_body_or_a_field_that_is_not_set(api):
