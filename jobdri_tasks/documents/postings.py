@@ -10,9 +10,8 @@ from jobdri_tasks.documents.source import DocumentError, checked, is_json, namin
 from jobdri_tasks.postings.fields import SECTIONS, items_of
 from jobdri_tasks.postings.layout import Layout
 from jobdri_tasks.postings.marks import COMPANY, ROLE
-from jobdri_tasks.postings.values import Extracted
+from jobdri_tasks.postings.values import MAX_TEXT_CHARS, Extracted
 
-MAX_POSTING_CHARS = 10_000
 MIN_POSTING_CHARS = 10
 _MAX_NAME_CHARS = 60
 
@@ -49,8 +48,8 @@ def sections_of(text: str) -> Sections:
 
 
 def within_limits(text: str) -> str:
-    if len(text) > MAX_POSTING_CHARS:
-        raise DocumentError(f"the posting has {len(text):,} characters, and the limit is {MAX_POSTING_CHARS:,}")
+    if len(text) > MAX_TEXT_CHARS:
+        raise DocumentError(f"the posting has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}")
     if len("".join(text.split())) < MIN_POSTING_CHARS:
         raise DocumentError(f"a posting needs at least {MIN_POSTING_CHARS} characters")
     return text

@@ -5,9 +5,9 @@ from base64 import b64encode
 from collections.abc import Iterable
 from pathlib import Path
 
-from jobdri_tasks.documents.postings import MAX_POSTING_CHARS, within_limits
+from jobdri_tasks.documents.postings import within_limits
 from jobdri_tasks.documents.source import DocumentError, naming, text_of, typed
-from jobdri_tasks.postings.values import MAX_IMAGES
+from jobdri_tasks.postings.values import MAX_IMAGES, MAX_TEXT_CHARS
 
 MAX_IMAGE_BYTES = 10_000_000
 
@@ -29,7 +29,7 @@ def read_uploads(paths: Iterable[Path]) -> tuple[str, list[str]]:
             if len(urls) > MAX_IMAGES:
                 raise DocumentError(f"a posting takes at most {MAX_IMAGES} images")
     text = "\n\n".join(texts)
-    if len(text) > MAX_POSTING_CHARS or not urls:
+    if len(text) > MAX_TEXT_CHARS or not urls:
         within_limits(text)
     return text, urls
 

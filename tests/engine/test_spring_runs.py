@@ -52,6 +52,14 @@ def play(engine, task, step=Step.INTAKE, until=None):
     raise AssertionError(f"the run stays at {step}")
 
 
+@pytest.mark.parametrize(("waited_s", "pauses"), [(1, 0), (40, 1)])
+def test_deliveries_yield_to_an_intake_that_is_behind(engine, spring, monkeypatch, waited_s, pauses):
+    now, slept = time.time(), []
+    monkeypatch.setattr("jobdri_tasks.spring.entrance.time", SimpleNamespace(time=lambda: now, sleep=slept.append))
+    task = spring.analysis(samples.letter(1), submittedAt=now - waited_s)
+    assert (play(engine, task).status, len(slept)) == (Status.SUCCEEDED, pauses)
+
+
 def test_a_task_reopened_before_its_old_run_has_ended_runs_again(engine, spring, provider):
     task = spring.analysis(samples.letter(1))
     provider.fail(400)

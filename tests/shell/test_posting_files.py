@@ -107,7 +107,7 @@ def test_json_takes_springs_names_or_an_ingests_output(save):
         ("p.json", {"title": "개발"}, 'neither "task" nor "requirements"'),
         ("p.json", [1], "the top level"),
         ("p.json", {"extracted": {}}, "postingName"),
-        ("p.txt", "가" * 10_001, "limit is 10,000"),
+        ("p.txt", "가" * 30_001, "limit is 30,000"),
         ("p.txt", "채용", "at least 10 characters"),
         ("p.pdf", "%PDF-1.7", "Save it as plain text"),
     ],
@@ -131,6 +131,6 @@ def test_uploads_past_a_limit_are_refused(save):
         read_uploads([save("a.png", PNG.ljust(MAX_IMAGE_BYTES + 1))])
     with pytest.raises(DocumentError, match="not a PNG, JPEG or WebP"):
         read_uploads([save("a.gif", b"GIF89a")])
-    with pytest.raises(DocumentError, match="limit is 10,000"):
-        read_uploads([save("a.txt", "가" * 6000), save("b.txt", "나" * 6000), save("a.png", PNG)])
+    with pytest.raises(DocumentError, match="limit is 30,000"):
+        read_uploads([save("a.txt", "가" * 16_000), save("b.txt", "나" * 16_000), save("a.png", PNG)])
     assert len(read_uploads([save("a.png", PNG.ljust(MAX_IMAGE_BYTES))])[1]) == 1
