@@ -35,7 +35,7 @@ class LoopWatch(bootsteps.StartStopStep):  # type: ignore[misc]
 
     def start(self, consumer: Any) -> None:
         self._tick()
-        self._entry = consumer.timer.call_repeatedly(1, self._tick)
+        consumer.timer.call_repeatedly(1, self._tick)
 
     def stop(self, consumer: Any) -> None:
         LoopWatch.turned_at = None
