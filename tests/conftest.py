@@ -97,6 +97,18 @@ def database_url(request, tmp_path):
 
 
 @pytest.fixture
+def db(database_url):
+    """A migrated database of each kind."""
+    from jobdri_tasks.db import schema
+    from jobdri_tasks.db.database import Database
+
+    db = Database(database_url)
+    schema.migrate(db)
+    yield db
+    db.engine.dispose()
+
+
+@pytest.fixture
 def redis_url(servers):
     server = servers.redis()
     return server.url(server.new_database())

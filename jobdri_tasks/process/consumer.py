@@ -23,6 +23,10 @@ _STEP_NAMES = {task.name for task in tasks.TASKS.values()}
 _INTAKE_KINDS = {name: kind for kind, name in topology.intake.items()}
 
 
+def _report_outage(error: BaseException, _next_try_s: float = 0) -> None:
+    logs.error("worker.consumer.failed", errorCode="BROKER_UNAVAILABLE", exception=logs.describe(error))
+
+
 class Request(request.Request):  # type: ignore[misc]
     def on_failure(self, exc_info: Any, *args: Any, **kwargs: Any) -> None:
         """Celery acknowledges a task whose next link could not be published, which would end the chain there."""
@@ -42,11 +46,7 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
 
     def ensure_connected(self, conn: Any) -> Any:
         """Celery backs off to 30 s between tries, which is all the time that Spring gives a waiting posting."""
-
-        def report(error: Exception, _interval_s: float) -> None:
-            logs.error("worker.consumer.failed", errorCode="BROKER_UNAVAILABLE", exception=logs.describe(error))
-
-        return conn.ensure_connection(report, None, 0.5, 0.5, _RECONNECT_EVERY_S, callback=state.maybe_shutdown)
+        return conn.ensure_connection(_report_outage, None, 0.5, 0.5, _RECONNECT_EVERY_S, callback=state.maybe_shutdown)
 
     def on_send_event_buffered(self) -> None:
         """Events go out in batches, on a timer, and not each in a message of its own."""
@@ -119,7 +119,7 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
         self.on_decode_error(message, exc)
 
     def on_connection_error_after_connected(self, exc: BaseException) -> None:
-        logs.error("worker.consumer.failed", errorCode="BROKER_UNAVAILABLE", exception=logs.describe(exc))
+        _report_outage(exc)
         super().on_connection_error_after_connected(exc)
 
     def stop_taking(self, queues: Iterable[str]) -> None:

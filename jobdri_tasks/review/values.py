@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, AliasChoices, BeforeValidator, ConfigDict, Field, model_validator
 
 from jobdri_tasks.analysis.values import Status
-from jobdri_tasks.postings.values import MAX_IMAGES, MAX_TEXT_CHARS, Classification
+from jobdri_tasks.postings.values import MAX_IMAGES, MAX_TEXT_CHARS, Classification, PostingText
 from jobdri_tasks.report.render import characters
 from jobdri_tasks.text.clean import clean
 from jobdri_tasks.wire import Wire
@@ -187,13 +187,7 @@ class ItemEdit(Item):
     improvement: Note | None = None
 
 
-class Draft(Value):
-    posting_name: str
-    company_name: str
-    job_title: str
-    task: str
-    requirements: str
-    preferred_qualifications: str
+class Draft(PostingText, Value):
     summary: str = ""
     required_skills: list[str] = Field(default_factory=list)
     deadline_at: str = ""

@@ -24,14 +24,6 @@ from tests.support.provider import asks_for
 
 
 @pytest.fixture
-def db(database_url):
-    db = Database(database_url)
-    schema.migrate(db)
-    yield db
-    db.engine.dispose()
-
-
-@pytest.fixture
 def engine(db, provider):
     settings = Settings(openai_api_key=provider.key, openai_base_url=provider.url)
     engine = Engine(settings, db, {Source.SHELL: Entrance(load_categories())})

@@ -22,14 +22,6 @@ TEXT = "저는 결제 시스템을 만들었습니다"
 
 
 @pytest.fixture
-def db(database_url):
-    db = Database(database_url)
-    schema.migrate(db)
-    yield db
-    db.engine.dispose()
-
-
-@pytest.fixture
 def invoke(database_url):
     return lambda *arguments: CliRunner().invoke(main, ["runs", *arguments], env={"DATABASE_URL": database_url})
 
