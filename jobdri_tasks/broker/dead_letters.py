@@ -54,25 +54,22 @@ class DeadLetters:
     def publish(self, run: Run, body: bytes, headers: dict[str, Any], *, unless_there: bool) -> None:
         """Publishes a failed run's original message. `unless_there` first looks for one from an interrupted try."""
         code, queue = run.failure or Code.INTERNAL_ERROR, self._queues[run.kind]
-        failure_id = f"{run.id}/{run.started_at:.3f}"
-        ours = {
-            "x-message-id": run.message_id,
-            "x-task-id": run.task_id,
+        ids = {"x-message-id": run.message_id, "x-task-id": run.task_id}  # Spring reopens a task under a new message id
+        ours = ids | {
             "x-task-type": run.kind.value,
             "x-request-id": run.request_id,
             "x-retry-count": run.retry_count,
             "x-attempts": min(run.retry_count, run.max_retries) + 1,
             "x-failure-reason": code.reason,
             "x-error-code": code.name,
-            "x-failure-id": failure_id,
         }
-        headers = headers | {name: value for name, value in ours.items() if value is not None}
+        headers = {name: value for name, value in (headers | ours).items() if value is not None}
         try:
             with topology.connection(self._settings) as connection:
                 channel = connection.default_channel
                 Queue(queue)(channel).queue_declare()
                 there = browse(channel, queue) if unless_there else ()
-                if any((letter.headers or {}).get("x-failure-id") == failure_id for letter in there):
+                if any({name: (letter.headers or {}).get(name) for name in ids} == ids for letter in there):
                     return
                 channel.basic_publish(as_spring_sends(body, headers, run.message_id), "", queue)
         except Exception as error:

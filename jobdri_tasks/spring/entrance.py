@@ -48,7 +48,13 @@ class SpringEntrance(Entrance):
         reports_first = run.kind is Kind.POSTING and age_s > _STATUS_READ_IS_SAFE_S
         if reports_first:
             task.report_running()
-        status = task.require_live()
+        try:
+            status = task.require_live()
+        except Over as over:
+            if over.status is not Status.FAILED or "lostDuring" not in run.work:
+                raise
+            run.work["deadLettering"] = True  # the lost row may have been between `/failed` and its dead letter
+            raise Failure(Code.SPRING_TASK_CLOSED) from None
         if not reports_first:
             task.report_running()
         was_touched = status["status"] == "RUNNING" or status.get("workerId") or run.retry_count or claim.is_redelivered

@@ -64,10 +64,13 @@ def test_a_job_ends_once_wherever_its_worker_is_killed(request, kind_of_stack, i
 
     harness.assert_succeeded_once(stack, *tasks[analysis], *tasks[posting])
     letters = stack.dead_letters()
+    # Only the lost disk knew the cause of a job that Spring had been told of, and whose dead letter was still due.
+    made_up_for = {letter.headers["x-task-id"] for letter in letters if "SPRING_TASK_CLOSED" in letter.headers.values()}
+    assert bool(made_up_for) == is_replaced
+    assert len(letters) == len({letter.headers["x-task-id"] for letter in letters})
     for task in tasks[doomed]:
-        if is_replaced and not any(letter.headers["x-task-id"] == task.id for letter in letters):
-            # Only the lost disk knew that Spring had been told and the dead letter was still due.
-            assert task.notifications == ["FAILED"] and task.message["requestId"].startswith("deliver:")
+        if task.id in made_up_for:
+            assert (task.failure_reason, task.notifications) == ("VALIDATION_ERROR", ["FAILED"])
         else:
             harness.assert_failed_once(stack, task, "VALIDATION_ERROR", "INPUT_NO_COMPANY", letters)
     if is_replaced:
