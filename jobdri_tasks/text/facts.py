@@ -152,8 +152,3 @@ def _is_name(text: str, start: int, word: str) -> bool:
     in_korean = _HANGUL.search(text, max(0, start - 20), start + len(word) + 20) is not None
     opens_sentence = not before or before[-1] in ".!?:\n-•*\"'"
     return in_korean or not word.isalpha() or not word[1:].islower() or (word[0].isupper() and not opens_sentence)
-
-
-def invented(text: str, source: str) -> set[str]:
-    """The numbers, dates, amounts, durations and named technologies of `text` that `source` lacks in any spelling."""
-    return Source(source).lacks(text)

@@ -11,7 +11,7 @@ from jobdri_tasks.analysis.pipeline import analyse
 from jobdri_tasks.analysis.replies import AnswerReply, OverallReply
 from jobdri_tasks.failures import Code, Failure
 from jobdri_tasks.llm.port import strict_schema
-from jobdri_tasks.text.facts import invented
+from jobdri_tasks.text.facts import Source
 from jobdri_tasks.text.privacy import has_placeholder
 from tests.analysis.letters import BOAST, DEED, FIRST, NEED, PERIOD, Scripted, letter, on, run, usual, verdict
 
@@ -202,7 +202,7 @@ def test_whatever_the_model_says_the_result_is_grounded_and_spring_keeps_it(othe
     answers = {question.question_id: question.answer for question in context.questions}
     for item in result.question_analyses:
         assert item.sentence in answers[item.question_id]
-        assert not invented(item.improvement or "", answers[item.question_id])
+        assert not Source(answers[item.question_id]).lacks(item.improvement or "")
     assert all(any(item.quote in answer for answer in answers.values()) for item in result.key_strengths)
     assert all(any(item.quote in text for text in (task, NEED, *answers.values())) for item in result.key_weaknesses)
     items = [*result.key_strengths, *result.key_weaknesses, *result.missing_keywords, *result.question_analyses]

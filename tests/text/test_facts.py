@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobdri_tasks.text.facts import invented, technologies
+from jobdri_tasks.text.facts import Source, technologies
 
 SAME = [
     ("3천만 원", "30,000,000원"),
@@ -59,6 +59,10 @@ SAME = [
     ("NodeJS", "Node.js"),
     ("Ｒｅｄｉｓ", "레디스"),
 ]
+
+
+def invented(text, source):
+    return Source(source).lacks(text)
 
 
 @pytest.mark.parametrize(("one", "other"), SAME)
