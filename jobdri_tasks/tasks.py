@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from celery import Task, chain
+from celery import Task
 from celery.app.task import Context
 from celery.canvas import Signature
 from celery.exceptions import Reject
@@ -142,10 +142,10 @@ def links(run: Run, step: Step) -> list[Signature]:
 def dispatch(run: Run, step: Step | None = None, delay_s: float = 0, origin: str | None = None) -> None:
     """Publishes the run's chain, from its current step by default. One message too many does no harm."""
     first, *rest = links(run, step or run.step)
-    first.set(**topology.route(first.options["queue"], delay_s))
     origin = origin or (run.input if run.source is Source.SPRING else None)
-    first.set(headers={ORIGIN: origin if origin and len(origin) <= _LARGEST_HEADER_CHARS else None})
-    chain(first, *rest).apply_async()
+    headers = {ORIGIN: origin if origin and len(origin) <= _LARGEST_HEADER_CHARS else None}
+    # What `chain(first, *rest)()` sends, without the result objects that it prepares and that nobody reads.
+    first.apply_async(chain=rest[::-1], headers=headers, **topology.route(first.options["queue"], delay_s))
 
 
 def _failure_of(run: Run) -> JobFailed:

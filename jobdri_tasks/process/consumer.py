@@ -18,6 +18,7 @@ from jobdri_tasks.observe import logs, metrics
 from jobdri_tasks.spring.messages import TASK_NAMES, Origin, Unusable
 
 _EVENTS_EVERY_S = 0.2
+_MOST_EVENTS_AT_ONCE = 500
 _RECONNECT_EVERY_S = 1.5
 _STEP_NAMES = {task.name for task in tasks.TASKS.values()}
 _INTAKE_KINDS = {name: kind for kind, name in topology.intake.items()}
@@ -56,6 +57,7 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
         handle = super().create_task_handler(*args)
         topology.declare(self.task_consumer.channel)
         self.timer.call_repeatedly(_EVENTS_EVERY_S, self._flush_events)
+        self.event_dispatcher.buffer_limit = _MOST_EVENTS_AT_ONCE
 
         def consume() -> None:
             """A prefetch limit applies to the consumers that start after it is set, so each queue gets its own."""

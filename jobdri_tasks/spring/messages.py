@@ -59,7 +59,7 @@ class Message(Wire):
             raise ValueError("mockApplyId is missing")
         return self
 
-    @property
+    @cached_property
     def run_id(self) -> str:
         """One run per task, so that copies of a message meet at one row."""
         return str(uuid.uuid5(_RUN_IDS, f"{self.task_type} {self.task_id}"))
