@@ -70,6 +70,7 @@ class Database:
             connect_args=options,
         )
         self._plans: dict[sa.Executable, dict[tuple[str, ...], Plan]] = {}
+        self._may_be_lost: set[sa.Executable] = set()
         self._may_prepare = True
         self._driver_error = self.engine.dialect.loaded_dbapi.Error
         if self.is_sqlite:
@@ -87,19 +88,27 @@ class Database:
         """An INSERT that offers `on_conflict_do_nothing`."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
-    def hot(self, statement: sa.Executable) -> sa.Executable:
-        """Marks a statement that is built once, runs for every job and is safe to repeat, to be run by a `Plan`."""
+    def hot(self, statement: sa.Executable, *, is_durable: bool = True) -> sa.Executable:
+        """Marks a statement that is built once, runs for every job and is safe to repeat, to be run by a `Plan`.
+
+        One that is not durable returns before it is on disk, so a crash of PostgreSQL just then undoes it.
+        """
         self._plans.setdefault(statement, {})
+        if not is_durable:
+            self._may_be_lost.add(statement)
         return statement
 
     def execute(self, statement: sa.Executable, values: Values = None) -> Sequence[sa.Row[Any]]:
         """Runs one statement, and returns its rows if it has any."""
         if statement in self._plans and isinstance(values, dict) and self._may_prepare:
             plans, names = self._plans[statement], tuple(values)
-            plan = plans.get(names) or plans.setdefault(names, Plan(statement, names, self.engine.dialect))
+            if names not in plans:
+                plans[names] = Plan(
+                    statement, names, self.engine.dialect, is_durable=statement not in self._may_be_lost
+                )
             try:
                 with self._turn, closing(self.engine.raw_connection()) as raw:
-                    return plan.run(raw, values)
+                    return plans[names].run(raw, values)
             except self._driver_error as error:  # below, SQLAlchemy names the error and drops broken connections
                 self._may_prepare &= getattr(error, "pgcode", None) not in _STATEMENT_MISPLACED
         with self._turn, self.engine.connect() as connection:

@@ -34,7 +34,8 @@ class Leases:
             .values(fence=c.fence + 1, lease_until=sa.bindparam("until"), **on_claim)
             .returning(table)
         )
-        self._write = db.hot(table.update().where(row, c.fence == sa.bindparam("row_fence")).returning(c.id))
+        write = table.update().where(row, c.fence == sa.bindparam("row_fence"))
+        self._writes = {durable: db.hot(write.returning(c.id), is_durable=durable) for durable in (True, False)}
 
     def claim(self, row_id: str, **parameters: Any) -> sa.Row[Any] | None:
         """The row, if it was due, free and claimable. `parameters` fill the bind parameters of `claimable`."""
@@ -51,10 +52,18 @@ class Leases:
         finally:
             self._held.discard((row_id, fence))
 
-    def write(self, row_id: str, fence: int, values: dict[str, Any], connection: sa.Connection | None = None) -> None:
+    def write(
+        self,
+        row_id: str,
+        fence: int,
+        values: dict[str, Any],
+        connection: sa.Connection | None = None,
+        *,
+        is_durable: bool = True,
+    ) -> None:
         """A fenced write, alone or in the connection's transaction. A `lease_until` of 0 gives the lease up."""
-        values = {"row_id": row_id, "row_fence": fence, **values}
-        if not (connection.execute(self._write, values).all() if connection else self._db.insist(self._write, values)):
+        write, values = self._writes[is_durable], {"row_id": row_id, "row_fence": fence, **values}
+        if not (connection.execute(write, values).all() if connection else self._db.insist(write, values)):
             raise LeaseLost
 
     def renew(self) -> None:

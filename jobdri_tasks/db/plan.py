@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 
 class Plan:
-    def __init__(self, statement: Any, names: Sequence[str], dialect: Any) -> None:
+    def __init__(self, statement: Any, names: Sequence[str], dialect: Any, *, is_durable: bool) -> None:
         """`names` are those of the values that it will be given."""
         is_postgresql = dialect.name == "postgresql"
         dialect = type(dialect)(paramstyle="numeric_dollar") if is_postgresql else dialect
@@ -24,6 +24,8 @@ class Plan:
             name = f"jobdri_{hashlib.sha256(self._sql.encode()).hexdigest()[:16]}"
             self._preparation = f"PREPARE {name} AS {self._sql}"
             self._sql = f"EXECUTE {name}({','.join(['%s'] * len(self._order))})"
+            if not is_durable:  # statements that are sent together share a transaction
+                self._sql = f"SET LOCAL synchronous_commit = off; {self._sql}"
         binds = ((name, bind.type.bind_processor(dialect)) for bind, name in compiled.bind_names.items())
         self._encoders = [(name, encode) for name, encode in binds if encode]
         columns = getattr(statement, "exported_columns", ())
@@ -36,9 +38,9 @@ class Plan:
 
     def run(self, connection: sa.PoolProxiedConnection, values: Mapping[str, Any]) -> list[Any]:
         cursor, bound = connection.cursor(), {**self._constants, **values}
-        if self._preparation and self._sql not in connection.info:
+        if self._preparation and self._preparation not in connection.info:
             cursor.execute(self._preparation)
-            connection.info[self._sql] = True
+            connection.info[self._preparation] = True
         for name, encode in self._encoders:
             bound[name] = encode(bound[name])
         cursor.execute(self._sql, [bound[name] for name in self._order])

@@ -137,7 +137,7 @@ class Engine:
             self._working[id(run)] = run
             try:
                 attempt.make()
-                self._release(run, attempt.entrance)
+                self._release(run, attempt)
             except LeaseLost:
                 logs.warning("worker.lease.lost")
                 return None
@@ -150,7 +150,9 @@ class Engine:
         delay_s = max(run.due_at - time.time(), 0)
         return Next(run.step, run, delay_s, attempt.code or "", has_failed=attempt.outcome == "failed")
 
-    def _release(self, run: Run, entrance: Entrance) -> None:
+    def _release(self, run: Run, attempt: Attempt) -> None:
+        """A step that went well need not wait for the disk: if its write is lost, it is done again at no cost."""
+        entrance = attempt.entrance
         run.version += 1
         values = {name: getattr(run, name) for name in _WRITTEN} | {"version": run.version, "lease_until": 0}
         if run.input is None:
@@ -160,7 +162,7 @@ class Engine:
                 self.leases.write(run.id, run.fence, values, connection)
                 entrance.on_finish(connection, run)
         else:
-            self.leases.write(run.id, run.fence, values)
+            self.leases.write(run.id, run.fence, values, is_durable=attempt.outcome != "done")
 
     def _stand_down(self, run: Run, step: Step, arrival: Arrival) -> Next:
         """The step is not this message's to do: the run is finished, further on, taken or not yet due."""

@@ -3,7 +3,8 @@
 import json
 import threading
 import time
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, NamedTuple, cast
 
@@ -37,6 +38,7 @@ _ALSO_TIMED_IN = {"context": metrics.CONTEXT_FETCHES} | dict.fromkeys(
 _BAD_KEY = "내부 worker 인증에 실패했습니다."
 _SCORE_REFUSED = "SERVER_5031"
 _CONNECT_TIMEOUT_S = 5
+_BUSY_S = 1
 _READ_BYTES = 65_536
 FINALIZE_STARTS_WITHIN_S = 3  # or it is not sent, so that a successor knows when it must be over
 
@@ -128,6 +130,7 @@ class Spring:
         self._base = f"{settings.spring_api_base_url}/api/internal/worker"
         self._headers = {"X-Internal-Api-Key": settings.app_worker_internal_api_key, "Accept": "application/json"}
         self._slots = threading.Semaphore(slots)
+        self._busy_until = 0.0
         # A first context can take many seconds, so those calls leave a slot to the ones that keep tasks alive.
         self._context_slots = threading.Semaphore(max(slots - 1, 1))
         # A session would read proxies, cookies and hooks anew on every call, which costs as much as the call.
@@ -136,6 +139,21 @@ class Spring:
             requests.Session().merge_environment_settings(self._base, {}, False, None, None)
         )
         self._options["timeout"] = (_CONNECT_TIMEOUT_S, settings.spring_timeout_seconds)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether calls are queueing for a slot, or just were."""
+        return time.monotonic() < self._busy_until
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        if not self._slots.acquire(blocking=False):
+            self._busy_until = time.monotonic() + _BUSY_S
+            self._slots.acquire()
+        try:
+            yield
+        finally:
+            self._slots.release()
 
     def call(
         self, kind: Kind, endpoint: str, task_id: str = "", body: Any = None, request_id: str | None = None
@@ -151,7 +169,7 @@ class Spring:
         ):
             began = time.monotonic()
             try:
-                with self._slots:
+                with self._slot():
                     if endpoint == "finalize" and time.monotonic() - began > FINALIZE_STARTS_WITHIN_S:
                         raise Unavailable("SPRING_BUSY")
                     began = time.monotonic()

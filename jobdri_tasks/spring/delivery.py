@@ -94,7 +94,8 @@ class Delivery:
     def _send(self, kind: str, payload: dict[str, Any], *, is_new: bool) -> None:
         task = self.task
         if kind == _ANALYSIS:
-            if is_new:
+            # `/complete` stores the result too. While calls queue for Spring it is tried alone, once.
+            if is_new and (self.claim.run.tries > 1 or not task.spring.is_busy):
                 task.call("result", payload)
             task.call("complete", {"workerId": logs.WORKER_ID, "queueLatencyMillis": task.queue_latency_ms, **payload})
         elif kind == _FINALIZE:

@@ -26,7 +26,7 @@ _ENDINGS = {
 
 class Task:
     def __init__(self, spring: Spring, settings: Settings, run: Run) -> None:
-        self._spring, self._settings, self.run = spring, settings, run
+        self.spring, self._settings, self.run = spring, settings, run
 
     @cached_property
     def origin(self) -> Origin:
@@ -52,7 +52,7 @@ class Task:
 
     def request(self, endpoint: str, body: Any = None) -> Any:
         """The bare call, which raises `Unavailable` or `Refused`."""
-        return self._spring.call(self.run.kind, endpoint, str(self.run.task_id), body, self.run.request_id)
+        return self.spring.call(self.run.kind, endpoint, str(self.run.task_id), body, self.run.request_id)
 
     def call(self, endpoint: str, body: Any = None, *, if_refused: Code = Code.SPRING_REFUSED) -> Any:
         """Raises `Postponed` during an outage, `Over` if the task has ended, and otherwise `Failure` when refused."""

@@ -176,9 +176,10 @@ def test_stalled_repairs_share_one_short_deadline_and_leave_the_circuit_closed(e
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_prepared_statements_are_used_and_may_go_missing_as_behind_a_pooler(engine):
-    run = add(engine, "r", samples.letter(1))
-    finish(engine, run)
+    before = engine.db.execute(sa.text("SHOW synchronous_commit"))[0][0]
+    finish(engine, add(engine, "r", samples.letter(1)))
     assert engine.db.execute(sa.text("SELECT count(*) FROM pg_prepared_statements"))[0][0] >= 5
+    assert engine.db.execute(sa.text("SHOW synchronous_commit"))[0][0] == before  # later writes wait for the disk
     engine.db.execute(sa.text("DEALLOCATE ALL"))
     assert finish(engine, add(engine, "next", samples.letter(2))).status is Status.SUCCEEDED
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
@@ -10,13 +11,14 @@ from jobdri_tasks.db import schema
 from jobdri_tasks.db.database import Database
 from jobdri_tasks.runs import store
 from jobdri_tasks.runs.engine import Engine
-from jobdri_tasks.runs.run import Kind, Source, Status, Step
+from jobdri_tasks.runs.run import STEPS, Kind, Source, Status, Step
 from jobdri_tasks.runs.store import runs
 from jobdri_tasks.settings import Settings
 from jobdri_tasks.spring.client import Spring, Unavailable
 from jobdri_tasks.spring.entrance import SpringEntrance
 from jobdri_tasks.spring.messages import Origin
 from tests.support import samples
+from tests.support.processes import wait_until
 from tests.support.spring_tasks import POSTING
 
 
@@ -58,6 +60,54 @@ def test_deliveries_yield_to_an_intake_that_is_behind(engine, spring, monkeypatc
     monkeypatch.setattr("jobdri_tasks.spring.entrance.time", SimpleNamespace(time=lambda: now, sleep=slept.append))
     task = spring.analysis(samples.letter(1), submittedAt=now - waited_s)
     assert (play(engine, task).status, len(slept)) == (Status.SUCCEEDED, pauses)
+
+
+@pytest.mark.parametrize(
+    ("is_busy", "outages", "endings"),
+    [
+        (False, 0, ["result", "complete"]),
+        (True, 0, ["complete"]),
+        (True, 1, ["complete", "task_status", "result", "complete"]),
+    ],
+)
+def test_only_while_calls_queue_for_spring_is_complete_tried_alone(
+    engine, spring, monkeypatch, is_busy, outages, endings
+):
+    monkeypatch.setattr("jobdri_tasks.spring.client._BUSY_S", 600)
+    task = spring.analysis(samples.letter(1))
+    client = engine.entrances[Source.SPRING].task(play(engine, task, until=Step.DELIVER)).spring
+    if is_busy:
+        held = spring.fault("analysis_task_status", hold=True, times=1)
+        with ThreadPoolExecutor(2) as pool:  # for the client's one slot
+            pool.map(lambda _: client.call(Kind.ANALYSIS, "task_status", task.id), range(2))
+            wait_until(lambda: client.is_busy)
+            held.release()
+    spring.calls.clear()
+    spring.fault("analysis_complete", status=502, times=outages)
+
+    assert play(engine, task, Step.DELIVER).status is Status.SUCCEEDED
+    assert [call.endpoint.removeprefix("analysis_") for call in spring.calls] == endings
+    assert task.stored and task.notifications == ["SUCCEEDED"]
+
+
+@pytest.mark.parametrize("kind", Kind)
+def test_a_step_whose_write_a_database_crash_undid_is_done_again_at_no_cost(engine, spring, provider, kind):
+    task = spring.analysis(samples.letter(1)) if kind is Kind.ANALYSIS else spring.posting(samples.posting(1).text)
+    write, undone = engine.leases.write, []
+
+    def lose_each_steps_first(run_id, fence, values, *args, is_durable=True):
+        step = store.get(engine.db, run_id).step
+        if not is_durable and step not in undone:
+            undone.append(step)
+            values = {"lease_until": 1}  # what the claim left, once its lease has run out
+        write(run_id, fence, values, *args, is_durable=is_durable)
+
+    engine.leases.write = lose_each_steps_first
+    assert not play(engine, task).finished_at
+    assert play(engine, task, Step.DELIVER).status is Status.SUCCEEDED  # the sweeper's message
+    assert tuple(undone) == STEPS[kind]
+    assert task.notifications == ["SUCCEEDED"] and len(task.postings) == (kind is Kind.POSTING)
+    assert len(provider.calls) == len({call.raw for call in provider.calls})
 
 
 def test_a_task_reopened_before_its_old_run_has_ended_runs_again(engine, spring, provider):
