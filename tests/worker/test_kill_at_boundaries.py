@@ -1,17 +1,18 @@
 """Kills the worker on both sides of every commit, publish, callback and acknowledgement of three kinds of job."""
 
 import re
+from contextlib import suppress
 
 import pytest
 
 from tests.worker import harness
 from tests.worker.harness import analysis, doomed, events, posting, request_hash
 
-# A halted job keeps its slots, so there must be enough for all.
-ROOMY = harness.SHORT_LEASES | {"broker.topology._DELIVERY_SLOTS": 200}
+# A halted job keeps its slots, so there must be enough for all. And the crowd must not make a job skip `/result`.
+ROOMY = {"broker.topology._DELIVERY_SLOTS": 200, "spring.client._BUSY_S": 0}
 SETTINGS = {"WORKER_PREFETCH_COUNT": 200, "SPRING_TIMEOUT_SECONDS": 5}
-# Replies that arrive together share a commit, so a step is sure to make only its first.
-UNCERTAIN = re.compile(r"commit-replies:(?!1:)")
+# Replies that arrive together share a commit, and the first model step reads the status only if it starts late.
+UNCERTAIN = re.compile(r"commit-replies:(?!1:)|(analyse|extract):call-task_status")
 
 
 def survey(stack):
@@ -33,7 +34,7 @@ def survey(stack):
 def test_a_job_ends_once_wherever_its_worker_is_killed(request, kind_of_stack, is_replaced):
     stack = request.getfixturevalue(kind_of_stack)
     stack.spring.timeouts = dict.fromkeys(stack.spring.timeouts, 600)
-    worker = harness.start(stack, constants=ROOMY, JOBDRI_TEST_BOUNDARIES=1, **SETTINGS)
+    worker = harness.start(stack, constants=ROOMY | harness.SHORT_LEASES, JOBDRI_TEST_BOUNDARIES=1, **SETTINGS)
     boundaries = survey(stack)
     effects = {name.split(":")[1] for names in boundaries.values() for name in names}
     assert effects >= {"commit-runs", "commit-replies", "publish", "ack", "dead-letter"}
@@ -47,11 +48,13 @@ def test_a_job_ends_once_wherever_its_worker_is_killed(request, kind_of_stack, i
     waiting = {task.id: task.message["requestId"] for kind in tasks.values() for task in kind}
     stack.publish(*(task for kind in tasks.values() for task in kind))
 
-    def all_have_halted():
+    def unreached():
         halted = {line["taskId"] for line in events(stack, "test.boundary")}
-        return not (waiting.keys() - halted)
+        return [boundary for task_id, boundary in waiting.items() if task_id not in halted]
 
-    stack.wait_until(all_have_halted, 90, interval=0.1)
+    with suppress(AssertionError):
+        stack.wait_until(lambda: not unreached(), 90, interval=0.1)
+    assert not unreached()
     worker.kill()
     stored = {row[0] for row in harness.query(stack, "SELECT request_hash FROM replies")}
     assert stored <= {request_hash(call) for call in stack.provider.calls}
