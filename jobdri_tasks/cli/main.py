@@ -1,5 +1,6 @@
 """The `jobdri` command. A command's module is imported only when that command runs, so start-up stays short."""
 
+import gc
 from importlib import import_module
 
 import click
@@ -29,7 +30,10 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        gc.disable()  # walking what is imported, now and again at exit, would be a fifth of a short command's time
         module = import_module(f"jobdri_tasks.cli.{COMMANDS[cmd_name][0]}")
+        gc.freeze()
+        gc.enable()
         return next(item for item in vars(module).values() if isinstance(item, click.Command) and item.name == cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
